@@ -172,3 +172,16 @@ fn state_expires_after_its_time_to_live() {
     );
     assert_eq!(outcome.changes()[..2], [("+I".to_owned(), json!([1])), ("+I".to_owned(), json!([1]))]);
 }
+
+#[test]
+fn two_names_of_one_aggregate_share_its_state() {
+    let (project, query) = (Project::new(), "SELECT VARIANCE(n) AS a, VAR_SAMP(n) AS b FROM numbers");
+    assert_eq!(project.run(&(numbers(7, 1000) + query), &[]).rows(), [json!([4, 4])]);
+    assert!(
+        project
+            .weir(&["explain", "job.sql"])
+            .succeeds()
+            .stdout
+            .contains("GroupAggregate [VAR_SAMP(CAST(n AS DOUBLE))] by")
+    );
+}

@@ -99,13 +99,27 @@ fn cast_all(to: SqlType, exprs: &mut [Expr], zone: &Zone) -> Result<SqlType> {
 /// Whether a value converts with no CAST, as into a sink's column or a user function's parameter.
 pub fn is_assignable(from: &TypeKind, to: &TypeKind) -> bool {
     use TypeKind::*;
-    let inner = |from: &SqlType, to: &SqlType| is_assignable(&from.kind, &to.kind);
     match (from, to) {
         (Null, _) => true,
         _ if to.is_integer() => from.is_integer() && from.as_decimal() <= to.as_decimal(),
         (_, Float) => from.is_numeric() && *from != Double,
         (_, Double | Decimal { .. }) => from.is_numeric(),
         (Time(_), Time(_)) => true,
+        _ if from.is_nested() => parts_agree(from, to, is_assignable),
+        _ => {
+            [TypeKind::is_string, TypeKind::is_binary, TypeKind::is_timestamp]
+                .iter()
+                .any(|family| family(from) && family(to))
+                || from == to
+        }
+    }
+}
+
+/// Whether two nested types have one form, and the rule holds for each pair of their parts.
+pub(crate) fn parts_agree(from: &TypeKind, to: &TypeKind, rule: fn(&TypeKind, &TypeKind) -> bool) -> bool {
+    use TypeKind::*;
+    let inner = |from: &SqlType, to: &SqlType| rule(&from.kind, &to.kind);
+    match (from, to) {
         (Array(from), Array(to)) | (Multiset(from), Multiset(to)) => inner(from, to),
         (Map(from_key, from_value), Map(to_key, to_value)) => {
             inner(from_key, to_key) && inner(from_value, to_value)
@@ -113,12 +127,7 @@ pub fn is_assignable(from: &TypeKind, to: &TypeKind) -> bool {
         (Row(from), Row(to)) => {
             from.len() == to.len() && from.iter().zip(to.iter()).all(|(a, b)| inner(&a.ty, &b.ty))
         }
-        _ => {
-            [TypeKind::is_string, TypeKind::is_binary, TypeKind::is_timestamp]
-                .iter()
-                .any(|family| family(from) && family(to))
-                || from == to
-        }
+        _ => false,
     }
 }
 

@@ -1,10 +1,12 @@
 use serde::{Deserialize, Serialize};
 use weir_functions::Expr;
 use weir_types::Field;
+use weir_types::function::CallSite;
 use weir_types::state::StateSchema;
 
 use crate::keyed::{bytes, number};
-use crate::{StateName, Time};
+use crate::operator::{State, calls_in};
+use crate::{Node, Plan, Properties, StateName, Time};
 
 /// Each input has the keys, a time if there are bounds, and the row.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,6 +96,54 @@ impl Join {
     }
 }
 
+impl Properties for Join {
+    fn describe(&self, plan: &Plan, node: &Node) -> String {
+        let [left, right] = plan.side_fields(node);
+        let keys = left.iter().zip(right).take(self.nulls_match.len());
+        let mut conditions =
+            Vec::from_iter(keys.map(|(left, right)| format!("{} = {}", left.name, right.name)));
+        let rows = [left, right].into_iter().flat_map(|side| &side[self.leading()..]);
+        let rows = Vec::from_iter(rows.map(|field| &field.name));
+        conditions.extend(self.condition.iter().map(|condition| condition.display(&rows)));
+        let bounds = self.bounds.as_ref().map(|bounds| match &bounds.time {
+            Time::WindowEnd(window) => format!(" in {window}"),
+            _ => format!(" from {} ms to {} ms apart", bounds.lower, bounds.upper),
+        });
+        format!("{:?}Join on [{}]{}", self.kind, conditions.join(", "), bounds.unwrap_or_default())
+    }
+
+    fn state(&self, plan: &Plan, node: &Node) -> State {
+        let sides =
+            plan.side_fields(node).into_iter().enumerate().map(|(side, input)| self.tables(side, input));
+        State::essential(sides.flat_map(|(rows, expiries)| [rows].into_iter().chain(expiries)))
+    }
+
+    fn call_sites(&self) -> Vec<&CallSite> {
+        calls_in(&self.condition)
+    }
+
+    fn awaited_time(&self) -> Option<Time> {
+        self.bounds.as_ref().map(|bounds| bounds.time.clone())
+    }
+
+    fn row_start(&self) -> Option<usize> {
+        Some(self.leading())
+    }
+
+    fn watermark_delay(&self) -> i64 {
+        let bounds = self.bounds.as_ref().filter(|bounds| !bounds.time.is_processing());
+        bounds.map_or(0, |bounds| bounds.lifetime(0).max(bounds.lifetime(1)).max(0))
+    }
+
+    fn originates_retractions(&self) -> bool {
+        true
+    }
+
+    fn matches_whole_rows(&self) -> bool {
+        true
+    }
+}
+
 /// Each input has the keys, a time and the row. Once the watermark passes a left row, it gives that row and, as one
 /// column, the right one that was valid at its time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,5 +174,23 @@ impl TemporalJoin {
             ),
             self.state.timers("expiries", &right[..keys]),
         ]
+    }
+}
+
+impl Properties for TemporalJoin {
+    fn describe(&self, _: &Plan, _: &Node) -> String {
+        format!("TemporalJoin with {}", self.state.meaning)
+    }
+
+    fn state(&self, plan: &Plan, node: &Node) -> State {
+        State::essential(self.tables(plan.side_fields(node)))
+    }
+
+    fn awaited_time(&self) -> Option<Time> {
+        Some(Time::Event)
+    }
+
+    fn row_start(&self) -> Option<usize> {
+        Some(self.keys + 1)
     }
 }

@@ -3,7 +3,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use weir_functions::Expr;
 use weir_types::TableDef;
+use weir_types::function::CallSite;
 use weir_types::lookup::LookupInfo;
+
+use crate::explain::names;
+use crate::operator::{State, calls_in};
+use crate::{Node, Plan, Properties};
 
 /// Appends, as an array, the rows of an outside table that each row joins with. An `Unnest` follows.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,4 +32,32 @@ pub struct RetryOnMiss {
     pub delay: Duration,
     /// After the first search.
     pub attempts: usize,
+}
+
+impl Properties for LookupJoin {
+    fn describe(&self, _: &Plan, _: &Node) -> String {
+        let (table, key) = (&self.table, names(&self.table.columns, &self.key));
+        let cached = if self.info.cache.is_some() { ", cached" } else { "" };
+        let retried = self
+            .retry
+            .map(|retry| format!(", a miss retried {} times after {:?}", retry.attempts, retry.delay));
+        format!(
+            "Lookup {} ({}) by [{key}]{cached}{}",
+            table.name,
+            table.connector(),
+            retried.unwrap_or_default()
+        )
+    }
+
+    fn state(&self, _: &Plan, _: &Node) -> State {
+        State::default()
+    }
+
+    fn call_sites(&self) -> Vec<&CallSite> {
+        calls_in(self.columns.iter().chain(&self.condition))
+    }
+
+    fn outside_table(&self) -> Option<&TableDef> {
+        Some(&self.table)
+    }
 }

@@ -2,7 +2,9 @@ use serde::{Deserialize, Serialize};
 use weir_types::Field;
 use weir_types::state::StateSchema;
 
-use crate::StateName;
+use crate::explain::names;
+use crate::operator::State;
+use crate::{Node, Plan, Properties, StateName};
 
 /// Turns upserts into weights. A row of weight +1 replaces the row that has its key, and one of -1 deletes that
 /// row, whatever its other columns hold. A replaced row is retracted right before its successor is inserted.
@@ -29,5 +31,19 @@ impl Normalize {
             partition: (0..self.key.len()).collect(),
             values: fields(&self.values()),
         }
+    }
+}
+
+impl Properties for Normalize {
+    fn describe(&self, plan: &Plan, node: &Node) -> String {
+        format!("Normalize upserts by [{}]", names(plan.input_fields(node), &self.key))
+    }
+
+    fn state(&self, _: &Plan, _: &Node) -> State {
+        State::essential([self.table()])
+    }
+
+    fn originates_retractions(&self) -> bool {
+        true
     }
 }

@@ -5,7 +5,8 @@ use weir_types::Field;
 use weir_types::state::StateSchema;
 
 use crate::keyed::{bytes, number};
-use crate::{StateName, Time};
+use crate::operator::State;
+use crate::{Node, Plan, Properties, StateName, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SortOrder {
@@ -39,6 +40,24 @@ impl Sort {
     }
 }
 
+impl Properties for Sort {
+    fn describe(&self, _: &Plan, _: &Node) -> String {
+        format!("Sort {}", self.state.meaning)
+    }
+
+    fn state(&self, plan: &Plan, node: &Node) -> State {
+        State::essential([self.table(plan.input_fields(node))])
+    }
+
+    fn awaited_time(&self) -> Option<Time> {
+        Some(self.time.clone())
+    }
+
+    fn row_start(&self) -> Option<usize> {
+        Some(self.leading())
+    }
+}
+
 /// Takes the keys, the columns to order by and the row. Gives the first rows of each key, and retracts those that
 /// are displaced.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,6 +83,28 @@ impl Rank {
     }
 }
 
+impl Properties for Rank {
+    fn describe(&self, _: &Plan, _: &Node) -> String {
+        format!("Rank {}", self.state.meaning)
+    }
+
+    fn state(&self, plan: &Plan, node: &Node) -> State {
+        State::essential([self.table(plan.input_fields(node))])
+    }
+
+    fn row_start(&self) -> Option<usize> {
+        Some(self.leading())
+    }
+
+    fn originates_retractions(&self) -> bool {
+        true
+    }
+
+    fn matches_whole_rows(&self) -> bool {
+        true
+    }
+}
+
 /// Takes the keys and the row. Gives the first rows to arrive for each key, each with its number.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KeepFirst {
@@ -75,6 +116,20 @@ pub struct KeepFirst {
 impl KeepFirst {
     pub fn table(&self, input: &[Field]) -> StateSchema {
         self.state.table("", &[&input[..self.keys]], 0..self.keys, &[&[number("count")]])
+    }
+}
+
+impl Properties for KeepFirst {
+    fn describe(&self, _: &Plan, _: &Node) -> String {
+        format!("Keep {}", self.state.meaning)
+    }
+
+    fn state(&self, plan: &Plan, node: &Node) -> State {
+        State::essential([self.table(plan.input_fields(node))])
+    }
+
+    fn row_start(&self) -> Option<usize> {
+        Some(self.keys)
     }
 }
 
@@ -94,5 +149,23 @@ impl KeepLast {
             0..self.keys,
             &[&[number("time")], &input[self.keys + 1..]],
         )
+    }
+}
+
+impl Properties for KeepLast {
+    fn describe(&self, _: &Plan, _: &Node) -> String {
+        format!("Keep {}", self.state.meaning)
+    }
+
+    fn state(&self, plan: &Plan, node: &Node) -> State {
+        State::essential([self.table(plan.input_fields(node))])
+    }
+
+    fn row_start(&self) -> Option<usize> {
+        Some(self.keys + 1)
+    }
+
+    fn originates_retractions(&self) -> bool {
+        true
     }
 }

@@ -1,9 +1,11 @@
 use serde::{Deserialize, Serialize};
+use weir_types::function::CallSite;
 use weir_types::state::StateSchema;
 use weir_types::{Field, TypeKind};
 
 use crate::keyed::{bytes, number};
-use crate::{AggregateCall, Aggregation, SortOrder, Time};
+use crate::operator::State;
+use crate::{AggregateCall, Aggregation, Node, Plan, Properties, SortOrder, Time};
 
 /// Takes the keys, a time, the calls' arguments and the row, in the order of time. Gives each row with the calls'
 /// results over its frame.
@@ -41,6 +43,11 @@ fn arguments(calls: &[AggregateCall]) -> Vec<Field> {
     calls.iter().flat_map(|call| [filter(call)].into_iter().chain(arguments_of(call))).collect()
 }
 
+fn describe(aggregation: &Aggregation) -> String {
+    let calls = Vec::from_iter(aggregation.calls.iter().map(|call| call.meaning.as_str()));
+    format!("Over [{}] in {}", calls.join(", "), aggregation.state.meaning)
+}
+
 impl Over {
     pub fn arguments(&self) -> Vec<Field> {
         arguments(&self.aggregation.calls)
@@ -70,6 +77,30 @@ impl Over {
                 (format!("values for {}", calls[call].meaning), Vec::from_iter(arguments_of(&calls[call])));
             state.table(&part, &[keys, &arguments], 0..keys.len(), &[&[number("count")]])
         })
+    }
+}
+
+impl Properties for Over {
+    fn describe(&self, _: &Plan, _: &Node) -> String {
+        describe(&self.aggregation)
+    }
+
+    fn state(&self, _: &Plan, _: &Node) -> State {
+        let frames = self.frame_tables().into_iter().flatten();
+        State::essential([self.aggregation.groups_table()].into_iter().chain(frames))
+            .and_auxiliary(self.value_tables())
+    }
+
+    fn call_sites(&self) -> Vec<&CallSite> {
+        self.aggregation.call_sites()
+    }
+
+    fn awaited_time(&self) -> Option<Time> {
+        Some(self.time.clone())
+    }
+
+    fn row_start(&self) -> Option<usize> {
+        Some(self.leading())
     }
 }
 
@@ -105,5 +136,31 @@ impl OverValues {
         let values: [&[Field]; 3] =
             [&self.arguments(), &input[self.leading()..], &Vec::from_iter(calls.iter().map(result))];
         state.table("", &[keys, &[bytes("order"), number("arrival")]], 0..keys.len(), &values)
+    }
+}
+
+impl Properties for OverValues {
+    fn describe(&self, _: &Plan, _: &Node) -> String {
+        describe(&self.aggregation)
+    }
+
+    fn state(&self, plan: &Plan, node: &Node) -> State {
+        State::essential([self.table(plan.input_fields(node))])
+    }
+
+    fn call_sites(&self) -> Vec<&CallSite> {
+        self.aggregation.call_sites()
+    }
+
+    fn row_start(&self) -> Option<usize> {
+        Some(self.leading())
+    }
+
+    fn originates_retractions(&self) -> bool {
+        true
+    }
+
+    fn matches_whole_rows(&self) -> bool {
+        true
     }
 }

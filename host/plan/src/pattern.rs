@@ -3,11 +3,13 @@
 use serde::{Deserialize, Serialize};
 use weir_functions::Expr;
 use weir_functions::aggregate::Aggregate;
+use weir_types::function::CallSite;
 use weir_types::state::StateSchema;
 use weir_types::{Field, SqlType, TypeKind};
 
 use crate::keyed::number;
-use crate::{StateName, Time};
+use crate::operator::{State, calls_in};
+use crate::{Node, Plan, Properties, StateName, Time};
 
 /// Takes the keys, a time and the operands, in the order of time. For each match it gives the keys, all readings, and
 /// the time at which the match was settled.
@@ -73,5 +75,31 @@ impl Pattern {
             self.state.table("", &[keys], 0..self.keys, &[&[list("rows", row), list("matches", run)]]),
             self.state.timers("deadlines", keys),
         ]
+    }
+}
+
+impl Properties for Pattern {
+    fn describe(&self, _: &Plan, _: &Node) -> String {
+        format!("Recognize {}", self.state.meaning)
+    }
+
+    fn state(&self, plan: &Plan, node: &Node) -> State {
+        State::essential(self.tables(plan.input_fields(node)))
+    }
+
+    fn call_sites(&self) -> Vec<&CallSite> {
+        let aggregates = self.readings.iter().filter_map(|reading| match &reading.pick {
+            Pick::Aggregate(aggregate) => aggregate.user_call().map(|site| &**site),
+            Pick::First(_) | Pick::Last(_) => None,
+        });
+        aggregates.chain(calls_in(self.variables.iter().map(|variable| &variable.condition))).collect()
+    }
+
+    fn awaited_time(&self) -> Option<Time> {
+        Some(self.time.clone())
+    }
+
+    fn resumes_watermark(&self) -> bool {
+        true
     }
 }

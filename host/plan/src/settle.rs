@@ -1,6 +1,8 @@
 use serde::{Deserialize, Serialize};
 
-use crate::SortOrder;
+use crate::explain::clause;
+use crate::operator::State;
+use crate::{Node, Plan, Properties, SortOrder};
 
 /// Holds its rows until the input ends, and then gives those that were not retracted, in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -12,17 +14,25 @@ pub struct Settle {
     pub limit: Option<u64>,
 }
 
-impl Settle {
-    pub(crate) fn describe(&self, names: &[&String]) -> String {
+impl Properties for Settle {
+    fn describe(&self, plan: &Plan, node: &Node) -> String {
+        let names = plan.input_names(node);
         let key = |(name, order): (&&String, &SortOrder)| {
             format!("{name}{}", if order.descending { " DESC" } else { "" })
         };
-        let keys: Vec<_> = names[names.len() - self.order.len()..].iter().zip(&self.order).map(key).collect();
-        let clauses = [
-            (!keys.is_empty()).then(|| format!(" in the order of [{}]", keys.join(", "))),
+        let keys = names[names.len() - self.order.len()..].iter().zip(&self.order).map(key);
+        let bounds = [
             (self.offset > 0).then(|| format!(" offset {}", self.offset)),
             self.limit.map(|limit| format!(" limit {limit}")),
         ];
-        format!("Settle{}", clauses.into_iter().flatten().collect::<String>())
+        format!(
+            "Settle{}{}",
+            clause("in the order of", keys),
+            String::from_iter(bounds.into_iter().flatten())
+        )
+    }
+
+    fn state(&self, _: &Plan, _: &Node) -> State {
+        State::default()
     }
 }

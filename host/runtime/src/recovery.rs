@@ -121,15 +121,12 @@ fn watermarks<T>(
 ) -> Vec<i64> {
     let mut watermarks = vec![i64::MIN; plan.nodes.len()];
     for (id, stored) in tables.iter().filter_map(|(id, _, stored)| Some((*id, stored.as_ref()?))) {
-        if plan.nodes[id].operator.leading().is_some()
-            || matches!(plan.nodes[id].operator, Operator::Pattern(_) | Operator::SessionAggregate(..))
-        {
+        if plan.nodes[id].operator.resumes_watermark() {
             watermarks[id] = stored.watermark;
         }
         let is_slice = |id: &NodeId| matches!(plan.nodes[*id].operator, Operator::Slice(_));
-        let feeds = |node: &weir_plan::Node| {
-            matches!(node.operator, Operator::LocalAggregate(..) | Operator::Calc(_))
-        };
+        let feeds =
+            |node: &weir_plan::Node| matches!(node.operator, Operator::LocalAggregate(_) | Operator::Calc(_));
         plan.upstream(id, feeds)
             .into_iter()
             .filter(is_slice)

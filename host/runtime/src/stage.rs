@@ -33,7 +33,7 @@ fn levels(plan: &Plan) -> Vec<usize> {
         for node in &plan.nodes {
             let below =
                 node.inputs.iter().map(|edge| levels[edge.from] + usize::from(edge.exchange.is_some())).max();
-            levels.push(if node.operator == Operator::DeadLetters {
+            levels.push(if matches!(node.operator, Operator::DeadLetters(_)) {
                 dead_letters
             } else {
                 below.unwrap_or(0)

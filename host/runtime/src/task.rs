@@ -89,7 +89,7 @@ impl Task {
                     &plugins,
                 )?))
             }
-            weir_plan::Operator::DeadLetters => Work::DeadLetters(level),
+            weir_plan::Operator::DeadLetters(_) => Work::DeadLetters(level),
             weir_plan::Operator::Lookup(join) => {
                 Work::Lookup(LookupTask::start(join, resources.lookup(id)?, &plugins, local)?)
             }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use weir_functions::coercion::is_assignable;
 use weir_functions::{Expr, Op};
-use weir_plan::{Calc, JoinKind, Operator, SortOrder, Time, Window};
+use weir_plan::{Calc, JoinKind, Operator, SortOrder, Time, Union, Window};
 use weir_types::state::tell_apart;
 use weir_types::{Field, SqlType};
 
@@ -136,9 +136,9 @@ impl Rel {
                 let read: Vec<_> = read.flat_map(Expr::columns).collect();
                 inputs.all(|input| input.keeps_values_of(&read))
             }
-            Operator::GroupAggregate(aggregation) => !aggregation.retracts && are_of_key(),
+            Operator::GroupAggregate(group) => !group.aggregation.retracts && are_of_key(),
             Operator::KeepLast(_) => inputs.all(|input| !input.updating) && are_of_key(),
-            Operator::Union => inputs.all(|input| input.keeps_values_of(columns)),
+            Operator::Union(_) => inputs.all(|input| input.keeps_values_of(columns)),
             _ => false,
         }
     }
@@ -218,6 +218,11 @@ impl Rel {
         Arc::new(filtered)
     }
 
+    /// It has no rows, and is only there for expressions to be bound against.
+    pub fn of_columns(columns: Vec<RelColumn>) -> Self {
+        Self::new(Operator::Union(Union), [], columns)
+    }
+
     pub fn named(mut self, names: impl IntoIterator<Item = String>) -> Arc<Self> {
         self.columns.iter_mut().zip(names).for_each(|(column, name)| column.name = name);
         Arc::new(self)
@@ -234,7 +239,7 @@ impl Rel {
                 column.role = if is_event_time { Role::EventTime } else { Role::Plain };
             }
         }
-        Arc::new(Self::new(Operator::Union, inputs, columns))
+        Arc::new(Self::new(Operator::Union(Union), inputs, columns))
     }
 }
 

@@ -3,136 +3,59 @@
 //! Rows wait until the stored state is known, and then go into it in their order. So a retraction always finds
 //! the row that it takes back.
 
+use serde::{Deserialize, Serialize};
 use weir_types::column::from_values;
-use weir_types::{ArrayRef, Batch, Column, ColumnBuilder, Field, Result, TypeKind, Value};
+use weir_types::{ArrayRef, Batch, Column, ColumnBuilder, Error, Result, Value};
 
-use super::kind::float;
-use super::{Accumulator, Aggregate, AggregateKind, results};
+use super::definition::{self, Finish};
+use super::shape::Shape;
+use super::{Accumulator, Aggregate, AggregateKind};
 
-#[derive(Clone, Copy)]
-pub(super) enum Shape {
-    /// Each row of arguments, in the order of arrival.
-    Sequence,
-    First,
-    Last(usize),
-    /// Each distinct row of arguments with its count, in the order of their values.
-    Counts,
-    /// The count, the mean and the sum of squared deviations, which lose less precision than a sum of squares.
-    Moments,
-    /// The count, the rank, the dense rank and the last row's value.
-    Ranks,
+/// One call of such an aggregate.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Folded {
+    /// Finds its definition. Calls with one `name` must have the same, so that they are equal and share their state.
+    pub(super) function: String,
+    /// With its constant. It is part of the names of state, so frozen.
+    pub(super) name: String,
+    pub(super) constant: Value,
+    pub(super) shape: Shape,
+    /// For when its own state must be enough to take a row out again.
+    pub(super) retracting_shape: Shape,
+    pub(super) skips_null_in: Vec<usize>,
 }
 
-impl Shape {
-    pub fn of(aggregate: &Aggregate) -> Option<Self> {
-        use AggregateKind::*;
-        Some(match aggregate.kind {
-            Min | Max if aggregate.retracts => Self::Counts,
-            Count | Sum | Avg | Min | Max | User(_) => return None,
-            Variance { .. } => Self::Moments,
-            FirstValue if !aggregate.retracts => Self::First,
-            LastValue if !aggregate.retracts => Self::Last(1),
-            Lag(offset) => Self::Last(offset.saturating_add(1)),
-            FirstValue | LastValue | ArrayAgg { .. } | ListAgg { .. } | JsonArray { .. } => Self::Sequence,
-            SingleValue | Collect | Percentile(_) | JsonObject { .. } => Self::Counts,
-            Rank { .. } => Self::Ranks,
-        })
+impl Folded {
+    /// It skips the rows whose first argument is NULL.
+    pub(super) fn new(function: &str, shape: Shape) -> Self {
+        let (function, name) = (function.to_owned(), function.to_owned());
+        Self { function, name, constant: Value::Null, shape, retracting_shape: shape, skips_null_in: vec![0] }
     }
 
-    pub fn field(self, arguments: &[TypeKind]) -> Field {
-        let row = |types: &[TypeKind]| {
-            TypeKind::row(
-                types
-                    .iter()
-                    .enumerate()
-                    .map(|(place, ty)| Field::new(place.to_string(), ty.clone().nullable())),
-            )
-        };
-        let list = |item: TypeKind| TypeKind::array(item.nullable());
-        let (name, ty) = match self {
-            Self::Sequence => ("rows", list(row(arguments))),
-            Self::First | Self::Last(_) => ("kept", list(row(arguments))),
-            Self::Counts => ("counts", list(row(&[row(arguments), TypeKind::BigInt]))),
-            Self::Moments => ("moments", list(TypeKind::Double)),
-            Self::Ranks => {
-                ("ranks", list(row(&[TypeKind::BigInt, TypeKind::BigInt, TypeKind::BigInt, row(arguments)])))
-            }
-        };
-        Field::new(name, ty.nullable())
+    pub(super) fn or_retracting(self, retracting_shape: Shape) -> Self {
+        Self { retracting_shape, ..self }
     }
 
-    fn add(self, state: &mut Vec<Value>, row: Value, weight: i64) {
-        match self {
-            Self::Sequence if weight < 0 => {
-                state
-                    .iter()
-                    .position(|known| *known == row)
-                    .into_iter()
-                    .for_each(|place| _ = state.remove(place));
-            }
-            Self::Sequence => state.push(row),
-            Self::First => state.extend(state.is_empty().then_some(row)),
-            Self::Last(most) => {
-                state.push(row);
-                state.drain(..state.len().saturating_sub(most));
-            }
-            Self::Counts => match state.binary_search_by(|entry| entry.children()[0].cmp(&row)) {
-                Ok(place) => match counted(&state[place]).1 + weight {
-                    ..=0 => _ = state.remove(place),
-                    count => state[place] = Value::Row(vec![row, Value::Int(count)]),
-                },
-                Err(place) if weight > 0 => state.insert(place, Value::Row(vec![row, Value::Int(weight)])),
-                Err(_) => {}
-            },
-            Self::Moments => {
-                combine_moments(state, [weight as f64, float(&row.children()[0]).unwrap_or(0.0), 0.0])
-            }
-            Self::Ranks => {
-                let last = state.pop().unwrap_or_default();
-                let [count, rank, dense] =
-                    [0, 1, 2].map(|place| last.children().get(place).and_then(Value::as_int).unwrap_or(0));
-                let (rank, dense) =
-                    if last.children().last() == Some(&row) { (rank, dense) } else { (count + 1, dense + 1) };
-                state.push(Value::Row(vec![Value::Int(count + 1), Value::Int(rank), Value::Int(dense), row]));
-            }
-        }
+    pub(super) fn keeping_nulls(self) -> Self {
+        Self { skips_null_in: Vec::new(), ..self }
     }
 
-    fn merge(self, state: &mut Vec<Value>, later: Vec<Value>) {
-        match self {
-            _ if state.is_empty() => *state = later,
-            Self::Moments => combine_moments(state, moments(&later)),
-            Self::Counts => {
-                later.iter().for_each(|entry| self.add(state, entry.children()[0].clone(), counted(entry).1))
-            }
-            _ => later.into_iter().for_each(|row| self.add(state, row, 1)),
-        }
+    pub(super) fn shape_in(&self, aggregate: &Aggregate) -> Shape {
+        if aggregate.retracts { self.retracting_shape } else { self.shape }
     }
 }
 
-/// The arguments and the count in an entry of [`Shape::Counts`].
-pub(super) fn counted(entry: &Value) -> (&[Value], i64) {
-    (entry.children()[0].children(), entry.children()[1].as_int().unwrap_or(0))
-}
-
-pub(super) fn moments(state: &[Value]) -> [f64; 3] {
-    [0, 1, 2].map(|place| state.get(place).and_then(float).unwrap_or(0.0))
-}
-
-/// The pairwise update of Chan, Golub and LeVeque. A count of -1 takes a value out.
-fn combine_moments(state: &mut Vec<Value>, [added, added_mean, added_squares]: [f64; 3]) {
-    let [count, mean, squares] = moments(state);
-    let (total, distance) = (count + added, added_mean - mean);
-    state.clear();
-    if total > 0.0 {
-        let squares = squares + added_squares + distance * distance * count * added / total;
-        state.extend([total, mean + distance * added / total, squares].map(Value::float));
+impl From<Folded> for AggregateKind {
+    fn from(folded: Folded) -> Self {
+        Self::Folded(Box::new(folded))
     }
 }
 
 pub(super) struct Fold {
     aggregate: Aggregate,
+    folded: Folded,
     shape: Shape,
+    result: Finish,
     slots: Vec<Slot>,
     pending_bytes: usize,
 }
@@ -165,19 +88,11 @@ fn items(states: &Column, row: usize) -> Vec<Value> {
 }
 
 impl Fold {
-    pub fn new(aggregate: &Aggregate, shape: Shape) -> Self {
-        Self { aggregate: aggregate.clone(), shape, slots: Vec::new(), pending_bytes: 0 }
-    }
-
-    fn skips(&self, arguments: &[Column], row: usize) -> bool {
-        use AggregateKind::*;
-        match self.aggregate.kind {
-            SingleValue | Lag(_) | Rank { .. } => false,
-            ArrayAgg { keeps_nulls } | JsonArray { keeps_nulls } | JsonObject { keeps_nulls } => {
-                !keeps_nulls && arguments[arguments.len() - 1].is_null(row)
-            }
-            _ => arguments.iter().any(|argument| argument.is_null(row)),
-        }
+    pub fn new(aggregate: &Aggregate, folded: Folded) -> Result<Self> {
+        let result = definition::find(&folded.function).and_then(|definition| definition.finish);
+        let result = result.ok_or_else(|| Error::internal(format_args!("{} has no result", folded.name)))?;
+        let shape = folded.shape_in(aggregate);
+        Ok(Self { aggregate: aggregate.clone(), folded, shape, result, slots: Vec::new(), pending_bytes: 0 })
     }
 }
 
@@ -189,7 +104,7 @@ impl Accumulator for Fold {
     fn update(&mut self, slots: &[u32], arguments: &Batch) -> Result<()> {
         let columns = Column::all(arguments.columns());
         for (row, &slot) in slots.iter().enumerate() {
-            if !self.skips(&columns, row) {
+            if !self.folded.skips_null_in.iter().any(|&argument| columns[argument].is_null(row)) {
                 let values = Value::Row(columns.iter().map(|column| column.value(row)).collect());
                 self.slots[slot as usize].pending.push(Pending::Row(values, arguments.weight(row)));
             }
@@ -229,13 +144,19 @@ impl Accumulator for Fold {
 
     fn finish(&mut self, state: &[ArrayRef]) -> Result<ArrayRef> {
         let states = Column::new(&state[0]);
-        let results = (0..state[0].len()).map(|row| results::of(&self.aggregate, &items(&states, row)));
+        let results = (0..state[0].len())
+            .map(|row| (self.result)(&self.aggregate, &self.folded.constant, &items(&states, row)));
         from_values(&self.aggregate.result.kind, &results.collect::<Result<Vec<_>>>()?)
     }
 
     fn current(&mut self, slots: &[u32]) -> Result<ArrayRef> {
-        let result =
-            |&slot: &u32| results::of(&self.aggregate, self.slots[slot as usize].settled(self.shape));
+        let result = |&slot: &u32| {
+            (self.result)(
+                &self.aggregate,
+                &self.folded.constant,
+                self.slots[slot as usize].settled(self.shape),
+            )
+        };
         let results = slots.iter().map(result).collect::<Result<Vec<_>>>()?;
         from_values(&self.aggregate.result.kind, &results)
     }

@@ -4,7 +4,9 @@ pub(crate) mod read;
 
 use weir_types::text;
 use weir_types::time::{MILLIS_PER_DAY, Timestamp, Zone};
-use weir_types::{ArrayRef, Column, ColumnBuilder, Error, Result, SqlType, TypeKind, decimal};
+use weir_types::{ArrayRef, Column, ColumnBuilder, Error, Result, TypeKind, decimal};
+
+use crate::coercion::parts_agree;
 
 pub(crate) fn check(from: &TypeKind, to: &TypeKind) -> Result<()> {
     if is_castable(from, to) {
@@ -19,7 +21,6 @@ pub(crate) fn check(from: &TypeKind, to: &TypeKind) -> Result<()> {
 
 fn is_castable(from: &TypeKind, to: &TypeKind) -> bool {
     use TypeKind::*;
-    let inner = |from: &SqlType, to: &SqlType| is_castable(&from.kind, &to.kind);
     match (from, to) {
         (Null, _) | (_, Char(_) | VarChar(_)) => true,
         (Char(_) | VarChar(_), _) => !to.is_nested() && !to.is_interval() && *to != Null,
@@ -27,13 +28,7 @@ fn is_castable(from: &TypeKind, to: &TypeKind) -> bool {
         (Date | Time(_), other) | (other, Date | Time(_)) if other.is_timestamp() => true,
         (Time(_), Time(_)) => true,
         _ if from.is_integer() && to.is_interval() => true,
-        (Array(from), Array(to)) | (Multiset(from), Multiset(to)) => inner(from, to),
-        (Map(from_key, from_value), Map(to_key, to_value)) => {
-            inner(from_key, to_key) && inner(from_value, to_value)
-        }
-        (Row(from), Row(to)) => {
-            from.len() == to.len() && from.iter().zip(to.iter()).all(|(a, b)| inner(&a.ty, &b.ty))
-        }
+        _ if from.is_nested() => parts_agree(from, to, is_castable),
         _ => {
             [TypeKind::is_numeric, TypeKind::is_binary, TypeKind::is_timestamp]
                 .iter()

@@ -138,7 +138,7 @@ fn resident(system: &mut System) -> (u64, Duration) {
 }
 
 fn describe(plan: &Plan, id: NodeId, node: &Node) -> api::Operator {
-    let (description, table) = (plan.describe(node), node.operator.table());
+    let (description, table) = (plan.describe(node), node.operator.outside_table());
     let input = |edge: &weir_plan::Edge| api::Input { from: edge.from, exchanged: edge.exchange.is_some() };
     api::Operator {
         id,

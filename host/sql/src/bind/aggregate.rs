@@ -5,7 +5,10 @@ use std::time::Duration;
 
 use weir_functions::Expr;
 use weir_functions::aggregate::{Aggregate, AggregateKind};
-use weir_plan::{AggregateCall, Aggregation, Local, Operator, StateName, Window, WindowKind};
+use weir_plan::{
+    AggregateCall, Aggregation, GroupAggregate, LocalAggregate, Operator, SessionAggregate, Slice, StateName,
+    Window, WindowAggregate, WindowKind,
+};
 use weir_types::settings::Optimization;
 use weir_types::state::tell_apart;
 use weir_types::{Error, Result, TypeKind};
@@ -179,18 +182,18 @@ impl Binder<'_> {
             Some((window, _)) if is_open_session(window) => {
                 aggregation.keys.remove(0);
                 aggregation.partition = 0..aggregation.keys.len();
-                Rel::new(Operator::SessionAggregate(aggregation, window.clone()), [rows], columns)
+                let sessions = SessionAggregate { aggregation, window: window.clone() };
+                Rel::new(Operator::SessionAggregate(sessions), [rows], columns)
             }
             Some((window, _)) => {
                 let input = self.local_phase(rows, &mut aggregation);
-                Rel {
-                    updating: false,
-                    ..Rel::new(Operator::WindowAggregate(aggregation, window.clone()), [input], columns)
-                }
+                let windows = WindowAggregate { aggregation, window: window.clone() };
+                Rel { updating: false, ..Rel::new(Operator::WindowAggregate(windows), [input], columns) }
             }
             None => {
                 let input = self.local_phase(rows, &mut aggregation);
-                let rel = Rel::new(Operator::GroupAggregate(aggregation), [input], columns);
+                let rel =
+                    Rel::new(Operator::GroupAggregate(GroupAggregate { aggregation }), [input], columns);
                 Rel { updating: true, unique_key: Some((0..shape.key_count).collect()), ..rel }
             }
         };
@@ -205,10 +208,10 @@ impl Binder<'_> {
         }
         let fields = aggregation.keys.iter().cloned().chain(aggregation.state_fields());
         let columns = fields.map(|field| RelColumn::new(field.name, field.ty)).collect();
-        let local = Local { adaptive: optimizer.uses(Optimization::LocalBypass), unnests: None };
-        let operator = Operator::LocalAggregate(aggregation.clone(), local);
+        let adaptive = optimizer.uses(Optimization::LocalBypass);
+        let local = LocalAggregate { aggregation: aggregation.clone(), adaptive, unnests: None };
         aggregation.merges = true;
-        Arc::new(Rel { updating: false, ..Rel::new(operator, [rows], columns) })
+        Arc::new(Rel { updating: false, ..Rel::new(Operator::LocalAggregate(local), [rows], columns) })
     }
 }
 
@@ -220,5 +223,5 @@ fn is_open_session(window: &Window) -> bool {
 pub(super) fn slice(rows: Arc<Rel>, window: &Window) -> Rel {
     let mut columns = rows.columns.clone();
     columns[0] = RelColumn::new("slice", TypeKind::Timestamp(3).not_null());
-    Rel::new(Operator::Slice(window.clone()), [rows], columns)
+    Rel::new(Operator::Slice(Slice { window: window.clone() }), [rows], columns)
 }

@@ -82,10 +82,7 @@ impl Binder<'_> {
         let Ok(name) = simple_name(&function.name) else { return false };
         match (self.user_function(&function.name).unwrap_or_default(), name.value.to_uppercase()) {
             (Some(user), _) => matches!(user.1.kind(), FunctionKind::Aggregate { .. }),
-            (None, name) => {
-                aggregate::NAMES.contains(&name.as_str())
-                    || ["LAG", "LEAD"].contains(&name.as_str()) && function.over.is_some()
-            }
+            (None, name) => aggregate::is_built_in(&name, function.over.is_some()),
         }
     }
 }
@@ -144,7 +141,7 @@ impl ExprBinder<'_> {
                 self.binder.with_batch_clock(self.call(&name, args)?)
             }
             _ => {
-                let built_in: Vec<&str> = scalar::names().chain(aggregate::NAMES.iter().copied()).collect();
+                let built_in: Vec<&str> = scalar::names().chain(aggregate::names()).collect();
                 let known = built_in.into_iter().chain(self.binder.function_names());
                 Err(Error::invalid(format_args!("unknown function `{}`", ident.value))
                     .suggesting(&name, known))

@@ -160,7 +160,7 @@ pub(super) fn pair_of(inputs: &[Arc<Rel>; 2]) -> Rel {
         };
         Vec::from_iter(input.columns.iter().map(column))
     };
-    Rel::new(Operator::Union, [], inputs.iter().zip(["left", "right"]).flat_map(of_side).collect())
+    Rel::of_columns(inputs.iter().zip(["left", "right"]).flat_map(of_side).collect())
 }
 
 fn output_columns(join: &Join, inputs: &[Arc<Rel>; 2], pair: Rel) -> Vec<RelColumn> {

@@ -39,7 +39,7 @@ impl Binder<'_> {
         let (table, fields) = self.lookup_table(name, &relation).at_name(name)?;
         let width = left.names.len();
         let right = fields.iter().map(|field| RelColumn::new(&field.name, field.ty.clone()));
-        let pairs = Rel::new(Operator::Union, [], left.rel.columns.iter().cloned().chain(right).collect());
+        let pairs = Rel::of_columns(left.rel.columns.iter().cloned().chain(right).collect());
         let names = fields.iter().map(|field| (Some(name.value.clone()), field.name.clone()));
         let pairs = left.clone().extended(Arc::new(pairs), names).aliased(width, alias)?;
 

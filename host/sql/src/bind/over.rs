@@ -6,7 +6,7 @@ use sqlparser::ast::{
     self, NamedWindowDefinition, NamedWindowExpr, WindowFrameBound, WindowFrameUnits, WindowSpec, WindowType,
 };
 use weir_functions::Expr;
-use weir_functions::aggregate::{Aggregate, AggregateKind};
+use weir_functions::aggregate::Aggregate;
 use weir_plan::{AggregateCall, Aggregation, Frame, Operator, Over, OverValues, SortOrder, StateName, Time};
 use weir_types::state::tell_apart;
 use weir_types::{Error, Field, Result, TypeKind};
@@ -68,13 +68,11 @@ impl ExprBinder<'_> {
             ("ROW_NUMBER", []) => None,
             ("RANK" | "DENSE_RANK", []) => {
                 let ordered_by = Vec::from_iter(window.order.iter().map(|(expr, _)| expr.clone()));
-                let types = ordered_by.iter().map(|expr| expr.ty.kind.clone()).collect();
-                let rank = Aggregate::new(
-                    AggregateKind::Rank { dense: name != "RANK" },
-                    types,
-                    TypeKind::BigInt.not_null(),
-                );
+                let (rank, ordered_by) = Aggregate::built_in(name, ordered_by, false, self.binder.zone())?;
                 Some(BoundCall::new(rank, ordered_by))
+            }
+            ("RANK" | "DENSE_RANK", _) => {
+                return Err(Error::invalid(format_args!("{name} takes no argument")));
             }
             _ => Some(
                 self.aggregate_call(function)?

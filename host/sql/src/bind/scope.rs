@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use sqlparser::ast::{Ident, TableAlias};
 use weir_functions::Expr;
-use weir_plan::Operator;
 use weir_types::{Error, Result};
 
 use super::join::pair_of;
@@ -30,7 +29,7 @@ impl Scope {
 
     /// For constants.
     pub fn empty() -> Self {
-        Self::new(Arc::new(Rel::new(Operator::Union, [], Vec::new())), None)
+        Self::new(Arc::new(Rel::of_columns(Vec::new())), None)
     }
 
     /// Takes rows that start with the same columns. No name leads to the others.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use sqlparser::ast::{self, Ident, ObjectName};
 use weir_functions::coercion::{is_assignable, without_lengths};
 use weir_functions::{Expr, constant_value};
-use weir_plan::{Changelog, Operator, Sink, StateName};
+use weir_plan::{Changelog, DeadLetters, Operator, Sink, StateName};
 use weir_types::sink::{Accepts, Delivery};
 use weir_types::{DeadLetter, Error, Field, Result, Span, TypeKind};
 
@@ -95,7 +95,7 @@ impl Binder<'_> {
         let table = self.sink_table(&name)?;
         let fields = DeadLetter::fields();
         let columns = fields.iter().map(|field| RelColumn::new(&field.name, field.ty.clone())).collect();
-        let letters = Arc::new(Rel::new(Operator::DeadLetters, [], columns));
+        let letters = Arc::new(Rel::new(Operator::DeadLetters(DeadLetters), [], columns));
         let (mut outputs, mut listed) = (Vec::new(), Vec::new());
         for column in &table.columns {
             let ColumnKind::Physical(ty) = &column.kind else { continue };

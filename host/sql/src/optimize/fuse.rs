@@ -1,7 +1,7 @@
 //! Has a local aggregation take the items of an array itself, so that no `UNNEST` copies the other columns for each.
 
 use weir_functions::Expr;
-use weir_plan::{Calc, Local, NodeId, Operator, Plan, Unnest};
+use weir_plan::{Calc, LocalAggregate, NodeId, Operator, Plan, Unnest};
 use weir_types::TypeKind;
 
 use super::graph::{calc_at, private_input, remove_if_unread};
@@ -14,7 +14,8 @@ pub(super) fn fuse_unnests(plan: &mut Plan) {
 
 /// The nodes are an `UNNEST`, a Calc, perhaps a Slice, and the aggregation.
 fn fuse(plan: &mut Plan, local: NodeId) -> Option<()> {
-    let Operator::LocalAggregate(_, Local { unnests: None, .. }) = plan.nodes.get(local)?.operator else {
+    let Operator::LocalAggregate(LocalAggregate { unnests: None, .. }) = plan.nodes.get(local)?.operator
+    else {
         return None;
     };
     let slice =
@@ -52,7 +53,7 @@ fn fuse(plan: &mut Plan, local: NodeId) -> Option<()> {
         let fields = &mut plan.nodes[id].fields;
         fields.splice(place..fields.len().min(place + 1), [arrays.clone()]);
     }
-    if let Operator::LocalAggregate(_, local) = &mut plan.nodes[local].operator {
+    if let Operator::LocalAggregate(local) = &mut plan.nodes[local].operator {
         local.unnests = Some(place);
     }
     remove_if_unread(plan, unnest_id);

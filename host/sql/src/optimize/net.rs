@@ -1,6 +1,6 @@
 //! A join multiplies each change by its matches, so the changes that cancel within a round go before it.
 
-use weir_plan::{Operator, Plan};
+use weir_plan::{Net, Operator, Plan};
 
 use super::graph::insert_after;
 
@@ -15,7 +15,7 @@ pub(super) fn net_before_joins(plan: &mut Plan) {
         for side in sides {
             let input = plan.nodes[id].inputs[side].from;
             if plan.nodes[input].updating {
-                let net = insert_after(plan, input, Operator::Net, plan.nodes[input].fields.clone());
+                let net = insert_after(plan, input, Operator::Net(Net), plan.nodes[input].fields.clone());
                 id += 1;
                 plan.nodes[id].inputs[side].from = net;
             }

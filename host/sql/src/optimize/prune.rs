@@ -70,7 +70,7 @@ impl Pruner {
 
     /// The tree with at least the wanted columns, and which of the original ones it has.
     fn prune_inputs(&self, rel: &Arc<Rel>, wanted: &[usize]) -> (Arc<Rel>, Vec<usize>) {
-        if let Some(leading) = rel.operator.leading() {
+        if let Some(leading) = rel.operator.row_start() {
             return self.prune_rows(rel, leading, &self.wanted_by_all(rel, wanted));
         }
         let mut operator = rel.operator.clone();
@@ -100,7 +100,7 @@ impl Pruner {
                 join.condition = join.condition.as_ref().map(|condition| condition.renumber(renumber));
                 ([needed.clone(), vec![width]].concat(), Some(needed))
             }
-            Operator::Union => (wanted.to_vec(), Some(wanted.to_vec())),
+            Operator::Union(_) => (wanted.to_vec(), Some(wanted.to_vec())),
             Operator::Unnest(unnest) => prune_kept(&mut unnest.keep, &mut unnest.collection, wanted, rel),
             Operator::AssignWindows(assign) => prune_kept(&mut assign.keep, &mut assign.time, wanted, rel),
             _ => ((0..rel.columns.len()).collect(), None),

@@ -247,6 +247,6 @@ pub(super) fn built_in_functions() -> impl Iterator<Item = String> {
     let is_refused = |name: &str| scalar::UNSUPPORTED.iter().any(|(_, names)| names.contains(&name));
     let scalars =
         scalar::names().filter(move |name| name.starts_with(char::is_alphabetic) && !is_refused(name));
-    let aggregates = aggregate::NAMES.iter().map(|name| name.to_lowercase());
+    let aggregates = aggregate::names().map(|name| name.to_lowercase());
     scalars.chain(["CURRENT_DATABASE"]).map(str::to_lowercase).chain(aggregates)
 }
