@@ -16,7 +16,7 @@ const PARTITIONS: i64 = 3;
 const MEASURES: [&str; 5] =
     ["the server's memory in KiB", "the job's memory in KiB", "threads", "open files", "disk in KiB"];
 /// From the second quarter of a run to its last. State fills during the first.
-const MOST_GROWTH: f64 = 1.15;
+const MOST_GROWTH: f64 = 1.05;
 
 const QUERIES: &str = "EXECUTE STATEMENT SET BEGIN
     INSERT INTO totals SELECT 'soak:interval-join', COUNT(*) FROM orders o JOIN payments p

@@ -132,6 +132,18 @@ fn a_job_without_checkpoints_is_not_run_twice() {
     );
 }
 
+#[test]
+#[cfg(target_os = "linux")]
+fn a_job_has_huge_pages_and_its_server_has_none() {
+    let has_them = |process: u64| {
+        std::fs::read_to_string(format!("/proc/{process}/status")).unwrap().contains("THP_enabled:\t1")
+    };
+    let server = Server::start(&[]);
+    let job = server.await_status(&server.submit(&endless("paged")), "RUNNING");
+    assert_eq!(has_them(job["pid"].as_u64().unwrap()), has_them(std::process::id().into()));
+    assert!(!has_them(server.process.as_ref().unwrap().id().into()));
+}
+
 /// `format-1.json` has the entries of a data folder of that version. It must open in every later one.
 #[test]
 fn the_data_of_format_1_opens_and_that_of_a_newer_one_is_refused() {
@@ -146,7 +158,7 @@ fn the_data_of_format_1_opens_and_that_of_a_newer_one_is_refused() {
     let entries: Value = serde_json::from_str(entries).unwrap();
     let component = std::fs::read(xtask::root().join("tests/server/format-1.wasm")).unwrap();
     project.write(
-        &format!("data/plugins/{}.wasm", entries["plugin/one"]["versions"][0]["sha256"].as_str().unwrap()),
+        &format!("data/plugins/{}.wasm", entries["version/one/0000000001"]["sha256"].as_str().unwrap()),
         component,
     );
     write(&project, entries);

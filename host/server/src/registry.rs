@@ -1,5 +1,6 @@
 //! Versions of plugins, and moving running jobs from one to another.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -8,7 +9,7 @@ use weir_types::{Error, Result};
 
 use crate::jobs::{Job, Pin, Pins};
 use crate::server::Server;
-use crate::store::{Table, Writes};
+use crate::store::{Store, Table, Writes};
 use crate::{api, blobs, describe};
 
 pub(crate) const SCHEME: &str = "registry:";
@@ -18,13 +19,15 @@ const MAX_NAME: usize = 100;
 pub(crate) struct Entry {
     pub name: String,
     pub current: u32,
-    /// They count from 1.
+    /// They count from 1. Each is stored by itself, so that a push costs the same however many came before.
+    #[serde(skip)]
     pub versions: Vec<Version>,
     pub automatic_rollbacks: u64,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Version {
+    plugin: String,
     pub sha256: String,
     bytes: u64,
     pushed_at: i64,
@@ -35,6 +38,33 @@ pub(crate) struct Version {
 }
 
 impl Entry {
+    /// By their names.
+    pub fn read_all(store: &Store) -> Result<BTreeMap<String, Self>> {
+        let entries = store.all::<Self>(Table::Plugins)?.into_iter();
+        let mut entries = BTreeMap::from_iter(entries.map(|entry| (entry.name.clone(), entry)));
+        for version in store.all::<Version>(Table::Versions)? {
+            let entry = entries.get_mut(&version.plugin).ok_or_else(|| {
+                Error::integrity(format_args!(
+                    "the server's database has lost the plugin `{}`",
+                    version.plugin
+                ))
+            })?;
+            entry.versions.push(version);
+        }
+        Ok(entries)
+    }
+
+    fn changes_since(&self, stored: Option<&Self>) -> Result<Writes> {
+        let mut writes = Writes::default();
+        writes.put(Table::Plugins, &self.name, self)?;
+        for (index, version) in self.versions.iter().enumerate() {
+            if stored.and_then(|stored| stored.versions.get(index)) != Some(version) {
+                writes.put(Table::Versions, &format!("{}/{:010}", self.name, index + 1), version)?;
+            }
+        }
+        Ok(writes)
+    }
+
     fn version(&self, number: u32) -> Result<&Version> {
         self.versions.get(number.wrapping_sub(1) as usize).ok_or_else(|| {
             Error::invalid(format_args!("the plugin `{}` has no version {number}", self.name))
@@ -105,6 +135,7 @@ impl Server {
             return Ok(self.describe_plugin(&entry));
         }
         entry.versions.push(Version {
+            plugin: name.to_owned(),
             sha256: self.blobs.put(bytes)?,
             bytes: bytes.len() as u64,
             pushed_at: now_millis(),
@@ -158,7 +189,8 @@ impl Server {
                 (Err(error), Misfits::LeaveBehind) => job.warn(format_args!("{about}: {}", describe(&error))),
             }
         }
-        self.repin(&moves, Writes::default().put(Table::Plugins, &entry.name, &entry)?)?;
+        let mut writes = entry.changes_since(self.registry.read().get(&entry.name))?;
+        self.repin(&moves, &mut writes)?;
         self.registry.write().insert(entry.name.clone(), entry.clone());
         log::info!(
             "version {} of the plugin `{}` is current, in {} jobs",

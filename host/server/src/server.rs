@@ -59,8 +59,6 @@ impl Server {
         let blobs = Blobs::new(options.data_folder.join("plugins"), COMPILED_PLUGINS, shared("plugins"));
         let objects =
             store.all::<Object>(Table::Catalog)?.into_iter().map(|object| (object.name.clone(), object));
-        let entries =
-            store.all::<Entry>(Table::Plugins)?.into_iter().map(|entry| (entry.name.clone(), entry));
         let jobs = store.all::<Record>(Table::Jobs)?.into_iter();
         Ok(Arc::new(Self {
             cluster: Cluster::new(&options, blobs.folder.clone())?,
@@ -71,7 +69,7 @@ impl Server {
             blobs: Arc::new(blobs),
             availability,
             catalog: RwLock::new(Arc::new(objects.collect())),
-            registry: RwLock::new(entries.collect()),
+            registry: RwLock::new(Entry::read_all(&store)?),
             jobs: RwLock::new(jobs.map(|record| (record.id.clone(), Job::new(record, &options))).collect()),
             versioning: Mutex::default(),
             deploying: Mutex::default(),

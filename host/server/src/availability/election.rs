@@ -81,12 +81,13 @@ impl Election {
 
     async fn try_to_acquire(
         &self,
-        unchanged: &mut (Option<String>, Instant),
+        unchanged: &mut (Option<LeaseSpec>, Instant),
         follow: impl Fn(Option<String>),
     ) -> kube::Result<bool> {
         let mut lease = self.leases.get_opt(&self.name).await?.unwrap_or_default();
-        if lease.metadata.resource_version != unchanged.0 {
-            *unchanged = (lease.metadata.resource_version.clone(), Instant::now());
+        // Not its version, which a tool that labels objects would change for a holder that is dead.
+        if lease.spec != unchanged.0 {
+            *unchanged = (lease.spec.clone(), Instant::now());
         }
         let old = lease.spec.clone().unwrap_or_default();
         let duration =
