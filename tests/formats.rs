@@ -52,6 +52,9 @@ fn a_file_that_would_be_misread_is_refused_with_the_cause_and_the_option() {
         ("csv", b"number,text\n1,a\n", "'csv.skip-lines'"),
         ("csv", b",a\n", "'csv.empty-string-as-null'"),
         ("csv", b"n/a,a\n", "'csv.null-literal'"),
+        ("csv", b"\"1,250\",a\n", "as in -1250; for other spellings, declare a STRING"),
+        ("json", b"{\"n\":\"n/a\"}", "'json.ignore-parse-errors'"),
+        ("json", b"// exported", "'json.ignore-parse-errors'"),
         ("csv", b"1,a,b\n", "'csv.ignore-trailing-unmappable'"),
     ];
     for (format, text, cause) in cases {
@@ -82,6 +85,25 @@ fn a_header_is_skipped_where_flink_would_fail_and_warned_of_where_it_would_not()
     run("b,a\n1,2\n", "a STRING, b STRING", "").succeeds().says(&["CSV is read by place"]);
     let lenient = run("1;a\n", "n INT, s STRING", ", 'csv.ignore-parse-errors' = 'true'");
     assert_eq!(lenient.says(&["makes a value NULL", "'csv.field-delimiter'"]).rows(), [json!([null, null])]);
+}
+
+#[test]
+fn where_flink_changes_a_value_in_silence_there_is_one_warning() {
+    let lenient = "json', 'json.ignore-parse-errors' = 'true";
+    for (format, record, ty, value, warning) in [
+        ("csv", "yes", "BOOLEAN", json!(false), "'yes' is a BOOLEAN false"),
+        ("csv", "100", "DECIMAL(2, 0)", json!(null), "'100' is too large"),
+        ("csv", "2024-02-30 00:00:00", "TIMESTAMP(0)", json!("2024-02-29 00:00:00"), "does not exist"),
+        ("json", r#"{"v":1.9}"#, "INT", json!(1), "1.9 loses its fraction"),
+        ("json", r#"{"v":1} {"v":2}"#, "INT", json!(1), r#"ignored, as in Flink: {"v":2}"#),
+        (lenient, r#"{"v":"ten"}"#, "INT", json!(null), "makes a value NULL: 'ten'"),
+        (lenient, r#"{"v":"2024-01-31T00:00:00"}"#, "TIMESTAMP(0)", json!(null), "timestamp-format.standard"),
+    ] {
+        let script = table("t", &format!("v {ty}"), "a", format) + "SELECT * FROM t";
+        let outcome = Project::new().write("a", format!("{record}\n").repeat(3)).run(&script, &[]);
+        assert_eq!(outcome.rows(), vec![json!([value]); 3]);
+        assert_eq!(outcome.stderr.matches(warning).count(), 1, "{}", outcome.stderr);
+    }
 }
 
 #[test]

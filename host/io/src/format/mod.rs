@@ -297,13 +297,19 @@ impl Format {
     }
 }
 
+/// For where Flink's reading, which Weir keeps to, loses or changes a value in silence.
+macro_rules! warn_once {
+    ($($message:tt)*) => {{
+        static WARNED: std::sync::Once = std::sync::Once::new();
+        WARNED.call_once(|| log::warn!("{}; further ones get no warning", format_args!($($message)*)));
+    }};
+}
+use warn_once;
+
 /// A wrong separator or date pattern would otherwise give NULLs in silence.
 #[cold]
 fn warn_of_null(fault: &Fault) {
-    static WARNED: std::sync::Once = std::sync::Once::new();
-    WARNED.call_once(|| {
-        log::warn!("'ignore-parse-errors' makes a value NULL, and is silent on further ones: {fault}")
-    });
+    warn_once!("'ignore-parse-errors' makes a value NULL: {fault}");
 }
 
 /// Runs `decode` for one value. If it fails and `lenient` is set, the value is NULL instead.

@@ -6,7 +6,7 @@ use weir_types::text::{self, Fraction, excerpt};
 use weir_types::time::{CivilDate, SECONDS_PER_DAY, Timestamp};
 use weir_types::{Column, ColumnBuilder, TypeKind, decimal};
 
-use super::Fault;
+use super::{Fault, warn_once};
 
 #[derive(Clone, Copy)]
 pub(super) struct Style {
@@ -37,10 +37,13 @@ impl Style {
             _ if std::str::from_utf8(text).is_err() => return Fault::new("the text is not UTF-8"),
             TypeKind::Date => ", as in 2024-01-31; TO_DATE reads other patterns from a STRING".to_owned(),
             TypeKind::Timestamp(_) | TypeKind::TimestampLtz(_) => format!(
-                ", as in 2024-01-31{}23:59:59.999{}; TO_TIMESTAMP reads other patterns from a STRING, and for JSON there \
-                 is 'json.timestamp-format.standard'",
+                ", as in 2024-01-31{}23:59:59.999{}; TO_TIMESTAMP reads other patterns from a STRING",
                 char::from(self.separator),
                 if matches!(ty, TypeKind::TimestampLtz(_)) { "Z" } else { "" }
+            ),
+            _ if ty.is_numeric() && is_spelled_number(text) => format!(
+                ", as in -1250{}; for other spellings, declare a STRING, and CAST it after a REPLACE",
+                if ty.is_integer() { "" } else { ".5" }
             ),
             _ => String::new(),
         };
@@ -61,13 +64,14 @@ impl Style {
                         .filter(|value| ty.integer_range().is_none_or(|range| range.contains(value)))?,
                 );
             }
-            TypeKind::Boolean => out.push_boolean(text.trim_ascii().eq_ignore_ascii_case(b"true")),
+            TypeKind::Boolean => out.push_boolean(boolean(text)),
             TypeKind::Float | TypeKind::Double => out.push_float(text::parse_float(string()?, ty)?),
             TypeKind::Decimal { precision, scale } => {
-                out.push_option(
-                    decimal::parse(string()?.trim_ascii(), precision, scale)?,
-                    ColumnBuilder::push_wide,
-                );
+                let value = decimal::parse(string()?.trim_ascii(), precision, scale)?;
+                if value.is_none() {
+                    warn_once!("'{}' is too large for {ty}, and so NULL, as in Flink", excerpt(text));
+                }
+                out.push_option(value, ColumnBuilder::push_wide);
             }
             TypeKind::Binary(_) | TypeKind::VarBinary(_) => {
                 out.push_bytes(&BASE64_STANDARD.decode(text).ok()?)
@@ -87,8 +91,7 @@ impl Style {
     fn timestamp(self, text: &[u8]) -> Option<Timestamp> {
         let (day, [separator, rest @ ..]) = text.split_at_checked(10)? else { return None };
         let time = time(rest, self.separator == b'T').filter(|_| *separator == self.separator)?;
-        // Flink moves the 30th of February back to the month's last day.
-        Some(Timestamp { seconds: date(day)?.clamped().days() * SECONDS_PER_DAY + time.seconds, ..time })
+        Some(Timestamp { seconds: day_of_timestamp(day)? * SECONDS_PER_DAY + time.seconds, ..time })
     }
 
     pub fn write(self, column: &Column, row: usize, ty: &TypeKind, out: &mut Vec<u8>) {
@@ -143,6 +146,32 @@ fn write_stripped(mut value: i128, scale: u8, out: &mut Vec<u8>) {
     out.extend(format!("E{exponent:+}").as_bytes());
 }
 
+/// Whether a text that is no valid number was meant as one, unlike a title or `n/a`.
+pub(super) fn is_spelled_number(text: &[u8]) -> bool {
+    std::str::from_utf8(text).is_ok_and(|text| text.contains(char::is_numeric))
+}
+
+#[inline]
+fn boolean(text: &[u8]) -> bool {
+    let is = |word: &[u8]| text.trim_ascii().eq_ignore_ascii_case(word);
+    if is(b"true") {
+        return true;
+    } else if !is(b"false") {
+        warn_once!("'{}' is a BOOLEAN false, as any text but 'true' is in Flink", excerpt(text));
+    }
+    false
+}
+
+#[inline]
+pub(super) fn day_of_timestamp(text: &[u8]) -> Option<i64> {
+    let given = date(text)?;
+    let day = given.clamped();
+    if day != given {
+        warn_once!("{} does not exist, and is its month's last day, as in Flink", excerpt(text));
+    }
+    Some(day.days())
+}
+
 #[inline]
 fn integer(text: &[u8]) -> Option<i64> {
     digits(text).or_else(|| std::str::from_utf8(text).ok()?.trim_ascii().parse().ok())
@@ -157,7 +186,7 @@ fn digits(text: &[u8]) -> Option<i64> {
 }
 
 #[inline]
-pub(super) fn date(text: &[u8]) -> Option<CivilDate> {
+fn date(text: &[u8]) -> Option<CivilDate> {
     let [year @ .., b'-', m1, m2, b'-', d1, d2] = text else { return None };
     let (month, day) = (digits(&[*m1, *m2])? as u32, digits(&[*d1, *d2])? as u32);
     (year.len() == 4 && (1..=12).contains(&month) && (1..=31).contains(&day)).then_some(CivilDate {

@@ -175,9 +175,8 @@ impl Timestamps {
     fn learn(&mut self, date: u128) -> Option<i64> {
         let bytes = date.to_le_bytes();
         let (day, separator) = (&bytes[..Self::DATE_LEN - 1], bytes[Self::DATE_LEN - 1]);
-        let midnight =
-            super::scalar::date(day).filter(|_| separator == self.style.separator)?.clamped().days()
-                * SECONDS_PER_DAY;
+        let midnight = super::scalar::day_of_timestamp(day).filter(|_| separator == self.style.separator)?
+            * SECONDS_PER_DAY;
         self.day = Some((date, midnight));
         Some(midnight)
     }

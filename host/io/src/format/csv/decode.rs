@@ -6,6 +6,7 @@ use weir_types::{ColumnBuilder, Field, TypeKind};
 
 use super::Csv;
 use super::lines::Target;
+use crate::format::scalar::is_spelled_number;
 use crate::format::scan::{Lines, Usual};
 use crate::format::{Decoder, Fault, or_null, warn_of_null};
 
@@ -189,7 +190,7 @@ impl Csv {
 
 #[cold]
 fn mismatch_hint(text: &[u8]) -> &'static str {
-    match text.iter().any(u8::is_ascii_digit) || std::str::from_utf8(text).is_err() {
+    match is_spelled_number(text) || std::str::from_utf8(text).is_err() {
         true => "",
         false if text.is_empty() => "; 'csv.empty-string-as-null' reads it as NULL",
         false => "; 'csv.null-literal' says what means NULL, and 'csv.skip-lines' skips a header",

@@ -5,7 +5,7 @@ use weir_types::text::excerpt;
 use weir_types::{ColumnBuilder, Field, TypeKind};
 
 use super::{Json, map_value};
-use crate::format::{Decoder, Fault};
+use crate::format::{Decoder, Fault, warn_of_null, warn_once};
 
 pub(super) type Decoded<T = ()> = Result<T, Fault>;
 
@@ -80,7 +80,7 @@ impl Json {
         match (peek, ty) {
             (Peek::String, TypeKind::VarChar(_) | TypeKind::Char(_)) => out.push_str(json.known_str()?),
             (Peek::String, _) => {
-                return self.tolerate(self.style.parse(json.known_str()?.as_bytes(), ty, out), out);
+                return self.tolerate(self.style.parse(json.known_str()?.as_bytes(), ty, out), ty, out);
             }
             (Peek::Object, TypeKind::Row(fields)) => {
                 self.object(json, fields, out.fields())?;
@@ -116,7 +116,12 @@ impl Json {
         let start = json.current_index();
         let value = match json.known_number(peek) {
             Ok(NumberAny::Int(NumberInt::Int(value))) => Some(value),
-            Ok(NumberAny::Float(value)) => (value.abs() < i64::MAX as f64).then_some(value as i64),
+            Ok(NumberAny::Float(value)) => (value.abs() < i64::MAX as f64).then(|| {
+                if value.fract() != 0.0 {
+                    warn_once!("{value} loses its fraction in a column of type {ty}, as in Flink");
+                }
+                value as i64
+            }),
             // `jiter` gives up on the longest integers, some of which fit.
             Err(_) => return self.other_value(json, peek, ty, out),
         };
@@ -152,38 +157,54 @@ impl Json {
                 out.push_str(&compact.to_string());
             }
             _ if ty.is_binary() || ty.is_nested() => return self.mismatch(text, ty, out),
-            _ => return self.tolerate(self.style.parse(text, ty, out), out),
+            _ => return self.tolerate(self.style.parse(text, ty, out), ty, out),
         }
         Ok(())
     }
 
     fn mismatch(&self, text: &[u8], ty: &TypeKind, out: &mut ColumnBuilder) -> Decoded {
-        self.tolerate(Err(Fault::new(format_args!("{} is not a valid {ty}", excerpt(text)))), out)
+        self.tolerate(Err(Fault::new(format_args!("{} is not a valid {ty}", excerpt(text)))), ty, out)
     }
 
     #[inline]
-    fn tolerate(&self, converted: Decoded, out: &mut ColumnBuilder) -> Decoded {
-        if converted.is_err() && self.lenient {
-            out.push_null();
-            return Ok(());
+    fn tolerate(&self, converted: Decoded, ty: &TypeKind, out: &mut ColumnBuilder) -> Decoded {
+        converted.or_else(|fault| self.fall_back(fault, ty, out))
+    }
+
+    #[cold]
+    fn fall_back(&self, fault: Fault, ty: &TypeKind, out: &mut ColumnBuilder) -> Decoded {
+        if !self.lenient {
+            return Err(fault.hinting("; 'json.ignore-parse-errors' makes such a value NULL"));
         }
-        converted
+        warn_of_null(&match ty {
+            TypeKind::Timestamp(_) | TypeKind::TimestampLtz(_) => {
+                fault.hinting(", and 'json.timestamp-format.standard' chooses a space or a T")
+            }
+            _ => fault,
+        });
+        out.push_null();
+        Ok(())
     }
 }
 
 impl Decoder for Json {
-    /// A record is an object or an array of them. Like Flink, it ignores what follows that.
+    /// A record is an object or an array of them.
     fn decode(&mut self, record: &[u8], columns: &mut [ColumnBuilder]) -> Decoded<usize> {
         let mut json = Jiter::new(record);
         let first = json.peek()?;
         let (mut next, mut rows) = (if first == Peek::Array { json.known_array()? } else { Some(first) }, 0);
         while let Some(peek) = next {
             if peek != Peek::Object {
-                return Err(Fault::new("it is not a JSON object"));
+                let hint = if self.lenient { "" } else { "; 'json.ignore-parse-errors' skips such records" };
+                return Err(Fault::new("it is not a JSON object").hinting(hint));
             }
             self.object(&mut json, &self.fields, columns)?;
             rows += 1;
             next = if first == Peek::Array { json.array_step()? } else { None };
+        }
+        let rest = record[json.current_index()..].trim_ascii();
+        if !rest.is_empty() {
+            warn_once!("what follows a record's JSON is ignored, as in Flink: {}", excerpt(rest));
         }
         Ok(rows)
     }

@@ -42,14 +42,15 @@ impl Json {
             options.choice(&key("timestamp-format.standard"), &[("SQL", b' '), ("ISO-8601", b'T')])?;
         let literal = NullKey::Literal(options.get_or(&key("map-null-key.literal"), "null".to_owned())?);
         let modes = [("FAIL", NullKey::Fail), ("DROP", NullKey::Drop), ("LITERAL", literal)];
+        let lenient = flag("ignore-parse-errors")?;
         let json = Self {
             fields: fields.to_vec(),
             style: Style {
                 separator: separator.unwrap_or(b' '),
                 plain_decimals: flag("encode.decimal-as-plain-number")?,
-                any_dates: !flag("ignore-parse-errors")?,
+                any_dates: !lenient,
             },
-            lenient: flag("ignore-parse-errors")?,
+            lenient,
             require_fields: flag("fail-on-missing-field")?,
             omit_nulls: flag("encode.ignore-null-fields")?,
             null_key: options.choice(&key("map-null-key.mode"), &modes)?.unwrap_or(NullKey::Fail),
