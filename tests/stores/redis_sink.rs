@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::CHECKPOINTS;
 use crate::support::redis::{Redis, as_strings};
 use crate::support::{Project, numbers};
 
@@ -73,6 +74,28 @@ fn a_key_of_another_type_fails_the_job_with_its_row() {
     redis.call::<i64>(&["LPUSH", "list", "x"]);
     let script = redis.table("t", "INT", "incrby", "") + "INSERT INTO t VALUES ('list', 1)";
     Project::new().run(&script, &[]).fails_with(&["sink `t`", "WRONGTYPE", "('list', 1)"]);
+}
+
+#[test]
+fn appends_of_a_script_that_broke_off_are_not_made_again() {
+    // The right to the command holds for the chunk's first key, which is the one that it is checked with.
+    let redis = Redis::start(&[]);
+    redis.call::<()>(&[
+        "ACL",
+        "SETUSER",
+        "writer",
+        "on",
+        ">s3cret",
+        "~*",
+        "+@all",
+        "-rpush",
+        "(+rpush ~open)",
+    ]);
+    let table = redis.table("t", "INT", "rpush", ", 'username' = 'writer', 'password' = 's3cret'");
+    let project = Project::new();
+    let mut job = project.start(&(table + "INSERT INTO t VALUES ('open', 1), ('shut', 2)"), &CHECKPOINTS);
+    job.until("a second attempt", |job| job.stderr().contains("broke its script off halfway"));
+    assert_eq!(redis.call::<Vec<String>>(&["LRANGE", "open", "0", "-1"]), ["1"]);
 }
 
 #[test]

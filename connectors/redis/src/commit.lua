@@ -42,20 +42,23 @@ local function each_command(visit)
   end
 end
 
-local checked = {}
 local function require_right(name, ...)
-  if redis.acl_check_cmd and (not checked[name] or name == 'PUBLISH') and not redis.acl_check_cmd(name, ...) then
+  if redis.acl_check_cmd and not redis.acl_check_cmd(name, ...) then
     error('NOPERM the user may not run ' .. name, 0)
   end
-  checked[name] = true
 end
 redis.call('HSET', KEYS[1], 'version', '1')
 if ttl ~= '' then
   require_right('EXPIRE', KEYS[1], ttl)
   require_right('TTL', KEYS[1])
 end
-local is_repeatable = true
+-- Redis has checked the rights to all keys, but not those to channels.
+local checked, is_repeatable = {}, true
 each_command(function(_, name, key, ...)
+  if checked[name] then
+    return
+  end
+  checked[name] = name ~= 'PUBLISH'
   require_right(name, key, ...)
   if increments[name] == 'GET' then
     require_right('GET', key)
