@@ -1,13 +1,11 @@
 //! What a new user meets first.
 
-use std::path::Path;
 use std::process::Command;
-use std::time::Duration;
 
 use serde_json::Value;
 
 use crate::support::server::Server;
-use crate::support::{Project, WEIR, snippets};
+use crate::support::{BUILD_TIME, Project, snippets};
 
 #[test]
 fn cargo_run_has_one_binary_to_start() {
@@ -29,21 +27,9 @@ fn cargo_run_has_one_binary_to_start() {
 #[test]
 fn the_tutorial_runs_as_it_is_written() {
     let (project, server, blocks) = (Project::new(), Server::start(&[]), snippets("tutorial.md"));
-    let path = format!(
-        "{}:{}",
-        Path::new(&*WEIR).parent().unwrap().display(),
-        xtask::toolchains::path().unwrap().display()
-    );
     let shell = |folder: &str, commands: &str| {
-        let mut shell = Command::new("sh");
-        shell
-            .current_dir(project.path(folder))
-            .args(["-ec", &commands.replace("http://127.0.0.1:8083", &server.url)]);
-        shell
-            .env("PATH", &path)
-            .env("WEIR_SERVER", &server.url)
-            .env("CARGO_TARGET_DIR", xtask::target_dir().join("projects"));
-        project.spawn(&mut shell).wait_for(Duration::from_secs(900)).succeeds().stdout.clone()
+        let mut shell = project.shell(folder, &commands.replace("http://127.0.0.1:8083", &server.url));
+        project.spawn(shell.env("WEIR_SERVER", &server.url)).wait_for(BUILD_TIME).succeeds().stdout.clone()
     };
     let [first, new, function, build, job, deploy, swap] =
         Vec::from_iter(blocks.iter().map(|(_, code)| code.as_str()))[..]

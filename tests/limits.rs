@@ -10,12 +10,14 @@ use serde_json::Value;
 use crate::support::server::Server;
 use crate::support::{Outcome, Project, WEIR, eventually, guest};
 
-/// In KiB and seconds. A thread's stack counts in whole, though little of it is touched.
-const CAPS: &str = "ulimit -d 3000000 && ulimit -t 30";
+/// A thread's stack counts in whole, though little of it is touched.
+const MEMORY_KIB: u64 = 3_000_000;
+const CPU_SECONDS: u64 = 30;
 
 fn run(project: &Project, script: &str) -> Outcome {
     let mut command = Command::new("sh");
-    command.args(["-c", &format!("{CAPS} && exec \"$0\" run \"$1\""), &WEIR, script]);
+    let capped = format!("ulimit -d {MEMORY_KIB} && ulimit -t {CPU_SECONDS} && exec \"$0\" run \"$1\"");
+    command.args(["-c", &capped, &WEIR, script]);
     project.spawn(command.current_dir(project.path(""))).wait()
 }
 
@@ -111,7 +113,12 @@ fn requests() {
     {
         use rustix::process::{Pid, Resource, Rlimit, prlimit};
         let pid = Pid::from_raw(server.process.as_ref().unwrap().id() as i32);
-        prlimit(pid, Resource::Cpu, Rlimit { current: Some(30), maximum: Some(30) }).unwrap();
+        // Each thread that may plan a script has a stack of half a GiB.
+        for (resource, cap) in
+            [(Resource::Data, (MEMORY_KIB << 10) + (8 << 30)), (Resource::Cpu, CPU_SECONDS)]
+        {
+            prlimit(pid, resource, Rlimit { current: Some(cap), maximum: Some(cap) }).unwrap();
+        }
     }
     let start = |path: &str, length: u64| {
         let mut connection = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();

@@ -6,7 +6,7 @@ use weir_types::lookup::LookupInfo;
 use weir_types::settings::{FIXED, GROUPS, PLANNED_AT, Setting};
 use weir_types::sink::Delivery;
 use weir_types::source::SourceInfo;
-use weir_types::{Field, OptionUse, Options, Span, TableDef, TypeKind};
+use weir_types::{Field, OptionUse, Options, TableDef, TypeKind};
 
 use crate::support::Project;
 
@@ -68,10 +68,6 @@ fn settings() -> String {
 
 /// `given` is the options that the table cannot do without.
 fn uses(given: &str) -> Uses {
-    let mut options = Options::default();
-    for (key, value) in given.split_whitespace().map(|pair| pair.split_once('=').unwrap()) {
-        options.insert(key, value, Span::default());
-    }
     let is_generated = given.contains("datagen");
     let kinds = [("NUMBER", TypeKind::Int), ("TEXT", TypeKind::STRING), ("TIME", TypeKind::Timestamp(3))];
     let columns = kinds.map(|(name, kind)| Field::new(name, kind.not_null()));
@@ -79,9 +75,8 @@ fn uses(given: &str) -> Uses {
         name: "t".to_owned(),
         columns: columns[..if is_generated { 3 } else { 1 }].to_vec(),
         primary_key: Vec::from_iter(given.contains("upsert").then_some(0)),
-        partition_keys: Vec::new(),
-        options,
-        plugins: Vec::new(),
+        options: given.split_whitespace().map(|pair| pair.split_once('=').unwrap()).collect(),
+        ..TableDef::default()
     })
     .unwrap()
 }

@@ -1,5 +1,7 @@
 //! Records and batches that the broker or the client will not take.
 
+use std::os::unix::fs::FileExt;
+
 use rdkafka::Message;
 use serde_json::json;
 
@@ -74,4 +76,18 @@ fn a_patterns_marker_is_found_after_another_topic_has_come_to_sort_first() {
     Topic::create("marked-a", 1);
     deliver(2);
     assert_eq!(topic.rows(), [json!([1]), json!([2])]);
+}
+
+#[test]
+fn a_record_that_changed_on_the_brokers_disk_is_neither_read_nor_skipped() {
+    let topic = Topic::create("rotten", 1);
+    (1..=3).for_each(|n| topic.send([(0, json!({"n": n}).to_string())]));
+    let place = std::fs::read(topic.segment()).unwrap().windows(3).position(|bytes| bytes == b":2}").unwrap();
+    let segment = std::fs::File::options().write(true).open(topic.segment()).unwrap();
+    segment.write_all_at(b":7}", place as u64).unwrap();
+    let script = format!(
+        "CREATE TABLE t (n INT) WITH ({}, 'scan.bounded.mode' = 'latest-offset'); SELECT * FROM t",
+        topic.options()
+    );
+    Project::new().run(&script, &[]).fails_with(&["rotten", "offset 1", "Bad message"]);
 }

@@ -1,5 +1,6 @@
 //! Moving from Flink.
 
+mod guide;
 mod jvm;
 mod report;
 mod seek;

@@ -120,7 +120,7 @@ fn weir_shadows_real_flink_and_then_takes_over_its_windows_and_its_totals() {
         (window_topic.rows(), total_topic.rows()),
     );
     eventually("no difference", || ["hopping", "running"].iter().all(|job| diff(job).code == Some(0)));
-    diff("running").says(&["totals: 5 keys are equal, 0 differ"]);
+    diff("running").says(&["totals: 5 equal, 0 different"]);
     flinks.into_iter().for_each(|flink| _ = (flink.signal(Signal::KILL), flink.wait()));
     send(&input, 206..300);
     eventually("the shadow is ahead", || project.lines("shadow/windows").len() == windows(300, 290).len());
@@ -130,7 +130,7 @@ fn weir_shadows_real_flink_and_then_takes_over_its_windows_and_its_totals() {
     weir("diff --common --key window_end,u hopping.sql shadow")
         .wait()
         .succeeds()
-        .says(&["100 keys are equal, 0 differ, 45 on one side only"]);
+        .says(&["100 equal, 0 different, 45 on one side only"]);
 
     // Flink has no Redis connector, so its totals stand in for what it would have added there.
     newest(&total_topic)

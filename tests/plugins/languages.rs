@@ -1,16 +1,12 @@
 //! Each SDK, as its authors use it: in a folder outside the checkout, through `weir plugin`.
 
-use std::time::Duration;
-
 use serde_json::json;
 
 use super::{UNTHROTTLED, functions};
 use crate::support::http::Http;
-use crate::support::{Outcome, Project, numbers, sorted};
+use crate::support::{BUILD_TIME, Outcome, Project, numbers, sorted};
 
 const ROWS: u64 = 200_000;
-/// A toolchain's first build downloads and compiles.
-const BUILD_TIME: Duration = Duration::from_secs(900);
 
 fn plugin(project: &Project, arguments: &[&str]) -> Outcome {
     let mut command = project.command(&[&["plugin"], arguments].concat());

@@ -52,6 +52,14 @@ fn mysql() {
     assert_eq!(refusals(&database, "short", "s STRING", "VALUES ('abcdef')"), [["('abcdef')"]; 2]);
     assert_eq!(database.query("SELECT s FROM short"), ["a", "a"]);
     database.query("SET GLOBAL sql_mode = DEFAULT; SET GLOBAL autocommit = 1");
+
+    // By default the server drops a scan that its job holds up for a minute.
+    database.query(
+        "CREATE FUNCTION patience() RETURNS BIGINT DETERMINISTIC RETURN @@session.net_write_timeout;
+         CREATE VIEW scans AS SELECT patience() AS seconds",
+    );
+    let scan = database.table("scans", "seconds BIGINT", "") + "SELECT seconds / 86400 FROM scans";
+    assert_eq!(Project::new().run(&scan, &[]).rows(), [json!([365])]);
     check(database);
 }
 

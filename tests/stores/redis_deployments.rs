@@ -202,7 +202,11 @@ fn a_sentinel_leads_to_the_new_master() {
     let (sentinel, project) = (sentinel.unwrap(), Project::new());
     let ask = |server: &Server, password: &str, words: &[&str]| -> redis::Value {
         let client = redis::Client::open(format!("redis://:{password}@{}", server.address())).unwrap();
-        redis::Cmd::new().arg(words).query(&mut client.get_connection().unwrap()).unwrap_or(redis::Value::Nil)
+        // A failover closes the connections of the replica's clients, also while they log in.
+        let reply = client
+            .get_connection()
+            .and_then(|mut connection| redis::Cmd::new().arg(words).query(&mut connection));
+        reply.unwrap_or(redis::Value::Nil)
     };
     let script = format!(
         "CREATE TABLE input (n BIGINT) WITH ('connector' = 'filesystem', 'path' = 'in', 'format' = 'csv', 'source.monitor-interval' = '50ms');

@@ -4,7 +4,7 @@ use std::time::Duration;
 use rdkafka::admin::{
     AdminClient, AdminOptions, NewPartitions, NewTopic, ResourceSpecifier, TopicReplication,
 };
-use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::error::KafkaError;
 use rdkafka::message::OwnedMessage;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
@@ -75,6 +75,14 @@ impl Topic {
         consumer.committed_offsets(list, TIMEOUT).unwrap().elements()[0].offset()
     }
 
+    /// Sets that offset.
+    pub fn commit(&self, group: &str, offset: i64) {
+        let (consumer, mut list): (BaseConsumer, _) =
+            (self.config().set("group.id", group).create().unwrap(), TopicPartitionList::new());
+        list.add_partition_offset(&self.name, 0, Offset::Offset(offset)).unwrap();
+        eventually("the group's coordinator", || consumer.commit(&list, CommitMode::Sync).is_ok());
+    }
+
     pub fn config(&self) -> ClientConfig {
         ClientConfig::new().set("bootstrap.servers", &self.broker).clone()
     }
@@ -97,6 +105,11 @@ impl Topic {
     /// The folder of the broker's [certificates](xtask::certificates).
     pub fn certificates(&self) -> PathBuf {
         PathBuf::from(self.broker_setting("ssl.truststore.location")).parent().unwrap().to_owned()
+    }
+
+    /// The broker's file with the first records of the first partition.
+    pub fn segment(&self) -> PathBuf {
+        self.certificates().join(format!("data/{}-0/{:020}.log", self.name, 0))
     }
 
     /// The options that name this topic.

@@ -26,6 +26,8 @@ pub static WEIR: LazyLock<String> =
     LazyLock::new(|| std::env::var("WEIR_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_weir").to_owned()));
 
 const PATIENCE: Duration = Duration::from_secs(180);
+/// A toolchain's first build downloads and compiles.
+pub const BUILD_TIME: Duration = Duration::from_secs(900);
 
 /// Waits for something that a working job brings about. The deadline only keeps a broken one from hanging.
 #[track_caller]
@@ -125,6 +127,16 @@ impl Project {
             .env_remove("WEIR_TOKEN")
             .args(arguments);
         command
+    }
+
+    /// Commands as a manual has them, with `weir` and the plugins' toolchains on the path.
+    pub fn shell(&self, folder: &str, commands: &str) -> Command {
+        let (own, toolchains) = (Path::new(&*WEIR).parent().unwrap(), xtask::toolchains::path().unwrap());
+        let mut shell = Command::new("sh");
+        shell.current_dir(self.path(folder)).args(["-ec", commands]).env("TZ", "UTC");
+        shell.env("PATH", format!("{}:{}", own.display(), toolchains.display()));
+        shell.env("CARGO_TARGET_DIR", xtask::target_dir().join("projects"));
+        shell
     }
 
     pub fn spawn(&self, command: &mut Command) -> Running {

@@ -25,16 +25,7 @@ pub enum Part {
 
 /// No parts are all parts.
 pub fn bench(parts: &[Part], scale: f64) -> Result<()> {
-    run(cargo(&root()).args([
-        "build",
-        "--release",
-        "--locked",
-        "--workspace",
-        "--bin",
-        "weir",
-        "--bin",
-        "weir-probes",
-    ]))?;
+    run(cargo(&root()).args(["build", "--release", "--locked", "-p", "weir-cli", "-p", "weir-probes"]))?;
     let [engine, probes] = ["weir", "weir-probes"].map(|name| target_dir().join("release").join(name));
     let is_wanted = |part| parts.is_empty() || parts.contains(&part);
     let script = |name: &str| -> Result<Command> {

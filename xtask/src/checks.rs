@@ -12,7 +12,7 @@ pub const KAFKA_VARIABLE: &str = "WEIR_TEST_KAFKA";
 /// The minutes of the soak test.
 pub const SOAK_VARIABLE: &str = "WEIR_TEST_SOAK_MINUTES";
 /// What `--quick` leaves out.
-const SLOW_MODULES: [&str; 11] = [
+const SLOW_MODULES: [&str; 12] = [
     "cluster::",
     "kafka::",
     "with_kafka",
@@ -24,6 +24,7 @@ const SLOW_MODULES: [&str; 11] = [
     "languages::",
     "slow::",
     "the_tutorial",
+    "that_hangs_is_repeated",
 ];
 
 pub fn test(quick: bool, filters: &[String]) -> Result<()> {

@@ -65,19 +65,12 @@ fn with_arrow(file: &Path) -> Result<usize> {
 }
 
 fn with_weir(file: &Path) -> Result<usize> {
-    let mut options = Options::default();
-    for (key, value) in [("connector", "filesystem"), ("format", "json"), ("path", &file.to_string_lossy())] {
-        options.insert(key, value, Default::default());
-    }
-    let (primary_key, partition_keys, plugins) = Default::default();
-    let table = TableDef {
-        name: "app_events".into(),
-        columns: fields(),
-        primary_key,
-        partition_keys,
-        options,
-        plugins,
-    };
+    let options = Options::from_iter([
+        ("connector", "filesystem"),
+        ("format", "json"),
+        ("path", &file.to_string_lossy()),
+    ]);
+    let table = TableDef { columns: fields(), options, ..TableDef::default() };
     let projection = Projection { columns: fields(), metadata: Vec::new(), old_rows: false, pushdown: None };
     let context = ReaderContext {
         worker: 0,

@@ -183,7 +183,7 @@ impl Diff {
             }
         }
         let left_out = if self.common { format!(", {left_out} on one side only") } else { String::new() };
-        log::info!("{}: {equal} keys are equal, {differing} differ{left_out}", table.name);
+        log::info!("{}: {equal} equal, {differing} different{left_out}", table.name);
         if equal + differing == 0 {
             log::warn!("{}: nothing was compared", table.name);
         }

@@ -44,7 +44,8 @@ impl Run {
         let mut configuration = self.script.setup.configuration()?;
         configuration.force(PLANNED_AT, &now_millis().to_string())?;
         let script = &Script::compile(&self.script.name(), &sources.text(), configuration.clone())?;
-        let is_spread = script.steps.iter().filter_map(Step::plan).any(|plan| plan.settings.processes > 1);
+        let is_spread =
+            script.steps.iter().any(|step| matches!(step, Step::Run(plan) if plan.settings.processes > 1));
         if is_spread && (self.watch || self.profile || self.shadow.is_some()) {
             return Err(Error::unsupported("--watch, --profile or --shadow with 'weir.processes'"));
         }

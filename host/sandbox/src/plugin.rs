@@ -17,7 +17,7 @@ use crate::{Usage, wasi, wit};
 
 /// A data file is a custom section with this and its path as its name.
 pub const DATA_SECTION_PREFIX: &str = "weir-data:";
-/// Compiling takes time and memory by the size of the code. Python's interpreter has about a sixth of this.
+/// Compiling takes time and memory by the size of the code.
 const MAX_CODE: ByteSize = ByteSize(64 << 20);
 const MAX_COMPILE_TIME: Duration = Duration::from_secs(300);
 /// How often running guests check their deadline.
@@ -110,7 +110,7 @@ fn sections(bytes: &[u8]) -> wasmtime::Result<(BTreeMap<String, Vec<u8>>, usize)
     let (mut files, mut code) = (BTreeMap::new(), 0);
     for payload in Parser::new(0).parse_all(bytes) {
         match payload? {
-            Payload::CodeSectionStart { range, .. } => code += range.count(),
+            Payload::CodeSectionStart { range, .. } => code += range.len(),
             Payload::CustomSection(section) => {
                 let path = section.name().strip_prefix(DATA_SECTION_PREFIX);
                 files.extend(path.map(|path| (path.to_owned(), section.data().to_vec())));

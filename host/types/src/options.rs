@@ -74,6 +74,15 @@ fn expand(mut rest: &str, variable: &impl Fn(&str) -> Result<String>) -> Result<
     Ok(expanded + rest)
 }
 
+/// For options that stand in no script.
+impl<'a> FromIterator<(&'a str, &'a str)> for Options {
+    fn from_iter<I: IntoIterator<Item = (&'a str, &'a str)>>(pairs: I) -> Self {
+        let mut options = Self::default();
+        pairs.into_iter().for_each(|(key, value)| options.insert(key, value, Span::default()));
+        options
+    }
+}
+
 impl PartialEq for Options {
     fn eq(&self, other: &Self) -> bool {
         self.iter().eq(other.iter())

@@ -4,7 +4,7 @@ use std::task::Waker;
 
 use weir_io::format::NoPlugins;
 use weir_types::source::{Projection, Read, ReaderContext};
-use weir_types::{Field, Options, Result, Span, TableDef, TypeKind};
+use weir_types::{Field, Result, TableDef, TypeKind};
 
 use crate::{Target, spell};
 
@@ -69,19 +69,11 @@ fn run(tables: &[&str], input: &[u8]) -> Result<()> {
         return Ok(());
     };
     std::fs::write(&file, text).unwrap();
-    let (given, mut options) = (tables[usize::from(*choice) % tables.len()], Options::default());
+    let given = tables[usize::from(*choice) % tables.len()];
     let pairs = given.split(' ').map(|pair| pair.split_once('=').unwrap());
-    for (key, value) in pairs.chain([("connector", "filesystem"), ("path", file.path().to_str().unwrap())]) {
-        options.insert(key, value, Span::default());
-    }
-    let table = TableDef {
-        name: "t".to_owned(),
-        columns: columns(given.contains("json")),
-        primary_key: Vec::new(),
-        partition_keys: Vec::new(),
-        options,
-        plugins: Vec::new(),
-    };
+    let options =
+        pairs.chain([("connector", "filesystem"), ("path", file.path().to_str().unwrap())]).collect();
+    let table = TableDef { columns: columns(given.contains("json")), options, ..TableDef::default() };
     assert_eq!(read(&table, 1)?, read(&table, 1000).unwrap());
     Ok(())
 }

@@ -73,7 +73,15 @@ impl Table {
 }
 
 impl Client {
-    pub fn open(table: &Arc<Table>, writes: bool) -> Result<Self, Failure> {
+    pub fn for_reading(table: &Arc<Table>) -> Result<Self, Failure> {
+        Self::open(table, false)
+    }
+
+    pub fn for_writing(table: &Arc<Table>) -> Result<Self, Failure> {
+        Self::open(table, true)
+    }
+
+    fn open(table: &Arc<Table>, writes: bool) -> Result<Self, Failure> {
         let runtime = Builder::new_current_thread().enable_all().build().map_err(Failure::new)?;
         let (server, mut failure) = (&table.server, Failure::new("the URL names no host"));
         let purpose = Purpose {

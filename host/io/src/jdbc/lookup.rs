@@ -27,7 +27,7 @@ impl Lookup for JdbcLookup {
     }
 
     fn open(&self) -> Result<Box<dyn Finder>> {
-        let client = Client::open(&self.table, false).map_err(|failure| self.table.failed(failure))?;
+        let client = Client::for_reading(&self.table).map_err(|failure| self.table.failed(failure))?;
         Ok(Box::new(Searcher { client, key: self.key.clone() }))
     }
 }

@@ -225,7 +225,7 @@ impl Fetcher {
             ))
             .with_help("start over with --fresh; with a PRIMARY KEY, a scan resumes after its last key")
         };
-        let mut client = Client::open(table, false).map_err(|failure| table.failed(failure))?;
+        let mut client = Client::for_reading(table).map_err(|failure| table.failed(failure))?;
         let mut parameters = Vec::from_iter(split.range.iter().flat_map(|(_, ends)| {
             ends.map(|end| (&TypeKind::BigInt, column::from_values(&TypeKind::BigInt, [&Value::Int(end)])))
         }));

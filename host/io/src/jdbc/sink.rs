@@ -71,7 +71,7 @@ struct Writer {
 impl Writer {
     fn attempt<T>(&mut self, action: impl FnOnce(&mut Session) -> Result<T, Failure>) -> Result<T> {
         let open = || {
-            Client::open(&self.table, true).map(|client| Session { client, insertion: (0, Arc::default()) })
+            Client::for_writing(&self.table).map(|client| Session { client, insertion: (0, Arc::default()) })
         };
         let outcome = self
             .session

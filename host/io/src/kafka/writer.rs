@@ -101,7 +101,7 @@ impl Writer {
             match &failures.outage {
                 _ if is_refused => return self.abort_transaction().map(|()| Some(failures)),
                 None => return Ok(None),
-                // It also leaves a gap in the producer's numbering, which fails the next one. That abort closes it.
+                // The transaction after a refused one can be purged in the same way, and goes through when it is repeated.
                 Some(KafkaError::MessageProduction(RDKafkaErrorCode::PurgeQueue)) if is_first => {
                     self.abort_transaction()?
                 }

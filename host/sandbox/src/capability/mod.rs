@@ -41,9 +41,7 @@ impl Endpoint {
     pub fn of_url(url: &Url) -> Option<Self> {
         Some(Self::new(url.host_str()?, url.port_or_known_default()?))
     }
-}
 
-impl Endpoint {
     pub fn parse(text: &str) -> Result<Self> {
         let parts =
             text.rsplit_once(':').filter(|(host, _)| !host.is_empty() && !host.contains(['/', '*', ',']));
