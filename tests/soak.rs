@@ -13,10 +13,15 @@ use crate::support::server::Server;
 
 const ROWS_A_SECOND: i64 = 1000;
 const PARTITIONS: i64 = 3;
-const MEASURES: [&str; 5] =
-    ["the server's memory in KiB", "the job's memory in KiB", "threads", "open files", "disk in KiB"];
-/// From the second quarter of a run to its last. State fills during the first.
-const MOST_GROWTH: f64 = 1.05;
+/// Each with the most that it may grow from the second quarter of a run to its last. State fills during the first.
+const MEASURES: [(&str, f64); 5] = [
+    ("the server's memory in KiB", 1.05),
+    ("the job's memory in KiB", 1.05),
+    ("threads", 1.05),
+    ("open files", 1.05),
+    // Checkpoints double between compactions, so their median is less steady.
+    ("disk in KiB", 1.1),
+];
 
 const QUERIES: &str = "EXECUTE STATEMENT SET BEGIN
     INSERT INTO totals SELECT 'soak:interval-join', COUNT(*) FROM orders o JOIN payments p
@@ -110,8 +115,11 @@ fn assert_flat(samples: &[[u64; 5]]) {
             *values.select_nth_unstable(quarter.len() / 2).1
         }))
     });
-    MEASURES.iter().zip(&medians).for_each(|(name, quarters)| println!("{name}, by quarter: {quarters:?}"));
-    for (name, quarters) in MEASURES.iter().zip(medians) {
-        assert!(quarters[3] as f64 <= quarters[1] as f64 * MOST_GROWTH, "{name} grows");
+    MEASURES
+        .iter()
+        .zip(&medians)
+        .for_each(|((name, _), quarters)| println!("{name}, by quarter: {quarters:?}"));
+    for ((name, most_growth), quarters) in MEASURES.iter().zip(medians) {
+        assert!(quarters[3] as f64 <= quarters[1] as f64 * most_growth, "{name} grows");
     }
 }

@@ -253,6 +253,9 @@ impl Memory for Sorted {
             }
             !partition.entries.is_empty()
         });
+    }
+
+    fn shrink(&mut self) {
         self.partitions.shrink_to_fit(|partition| partition.hash);
     }
 }
