@@ -2,6 +2,7 @@
 
 mod avro;
 mod changes;
+mod elections;
 mod java;
 mod messages;
 mod refusals;

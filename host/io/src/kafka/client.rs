@@ -14,8 +14,8 @@ use rdkafka::{ClientConfig, ClientContext};
 use weir_types::{Error, OptionReader, Result, access};
 
 use super::oauth::Issuer;
-use super::sasl;
 use super::tls::Tls;
+use super::{retry, sasl};
 
 /// How long a broker may take to answer before the job says that it is unreachable.
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -162,8 +162,14 @@ impl Cluster {
     ) -> Result<Metadata> {
         self.log_in(watcher, &poll)?;
         let deadline = Instant::now() + self.timeout;
+        let fetch = || {
+            let metadata = client.fetch_metadata(topic, TIMEOUT)?;
+            let mut codes = metadata.topics().iter().filter_map(|topic| topic.error().map(Into::into));
+            let passing = codes.find(|code| topic.is_some() && retry::is_passing(*code));
+            passing.map_or(Ok(metadata), |code| Err(KafkaError::MetadataFetch(code)))
+        };
         loop {
-            let error = match client.fetch_metadata(topic, TIMEOUT) {
+            let error = match retry::ask(fetch) {
                 Ok(metadata) => return Ok(metadata),
                 Err(error) => error,
             };

@@ -15,7 +15,7 @@ use weir_types::{Error, Field, OptionReader, Result, TypeKind};
 
 use super::client::Watcher;
 use super::reader::Reader;
-use super::{Table, Topics, VALUE_METADATA, common_metadata};
+use super::{Table, Topics, VALUE_METADATA, common_metadata, retry};
 
 impl ConsumerContext for Watcher {}
 
@@ -315,7 +315,7 @@ impl Finder {
         for found in self.consumer.fetch_metadata(Some(topic), timeout)?.topics() {
             found.partitions().iter().for_each(|partition| _ = list.add_partition(topic, partition.id()));
         }
-        let offsets = self.consumer.committed_offsets(list, 4 * timeout)?;
+        let offsets = retry::ask_offsets(&list, |list| self.consumer.committed_offsets(list, 4 * timeout))?;
         Ok(offsets.elements().iter().any(|element| matches!(element.offset(), Offset::Offset(_))))
     }
 
@@ -324,7 +324,8 @@ impl Finder {
         let failed = |error: KafkaError| {
             cluster.failed(format_args!("find the offsets of topic '{topic}' partition {number}"), error)
         };
-        let (low, high) = self.consumer.fetch_watermarks(topic, number, cluster.timeout).map_err(failed)?;
+        let (low, high) =
+            retry::ask(|| self.consumer.fetch_watermarks(topic, number, cluster.timeout)).map_err(failed)?;
         let offset_of = |place: &Place| {
             let mut list = TopicPartitionList::new();
             let answer = match place {
@@ -346,15 +347,22 @@ impl Finder {
                 Place::Offsets(offsets) if offsets.contains_key(&number) => {
                     return Ok(offsets.get(&number).copied());
                 }
-                Place::Timestamp(millis) => list
-                    .add_partition_offset(topic, number, Offset::Offset(*millis))
-                    .and_then(|()| self.consumer.offsets_for_times(list, cluster.timeout)),
-                Place::Committed | Place::Offsets(_) => list
-                    .add_partition_offset(topic, number, Offset::Invalid)
-                    .and_then(|()| self.consumer.committed_offsets(list, 4 * cluster.timeout)),
+                Place::Timestamp(millis) => {
+                    list.add_partition_offset(topic, number, Offset::Offset(*millis)).and_then(|()| {
+                        retry::ask_offsets(&list, |list| {
+                            self.consumer.offsets_for_times(list, cluster.timeout)
+                        })
+                    })
+                }
+                Place::Committed | Place::Offsets(_) => {
+                    list.add_partition_offset(topic, number, Offset::Invalid).and_then(|()| {
+                        retry::ask_offsets(&list, |list| {
+                            self.consumer.committed_offsets(list, 4 * cluster.timeout)
+                        })
+                    })
+                }
             };
             let answer = answer.map_err(failed)?;
-            answer.elements().iter().try_for_each(|element| element.error()).map_err(failed)?;
             Ok::<_, Error>(match (answer.elements().first().map(|element| element.offset()), place) {
                 (Some(Offset::Offset(offset)), _) => Some(offset),
                 (_, Place::Timestamp(_)) => Some(high),

@@ -6,6 +6,7 @@ mod discovery;
 mod oauth;
 mod reader;
 mod reports;
+mod retry;
 mod rows;
 mod sasl;
 mod sink;

@@ -13,6 +13,7 @@ use weir_types::sink::{ChunkId, Commit};
 use weir_types::{Error, Result};
 
 use super::client::Cluster;
+use super::retry;
 
 pub(super) const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(30);
 const MARKER_TIMEOUT: Duration = Duration::from_secs(15);
@@ -48,10 +49,11 @@ impl Marker {
         cluster.log_in(consumer.context(), |time| _ = consumer.poll(time))?;
         let mut offsets = TopicPartitionList::new();
         topics.iter().for_each(|topic| _ = offsets.add_partition(topic, 0));
-        let offsets = consumer.committed_offsets(offsets, TRANSACTION_TIMEOUT).map_err(failed)?;
+        let offsets =
+            retry::ask_offsets(&offsets, |list| consumer.committed_offsets(list, TRANSACTION_TIMEOUT))
+                .map_err(failed)?;
         let mut committed = 0;
         for marker in offsets.elements() {
-            marker.error().map_err(failed)?;
             if let Offset::Offset(sequence) = marker.offset() {
                 if marker.metadata() != VERSION {
                     return Err(Error::integrity(format_args!(
