@@ -146,7 +146,7 @@ fn a_job_has_huge_pages_and_its_server_has_none() {
 
 /// `format-1.json` has the entries of a data folder of that version. It must open in every later one.
 #[test]
-fn the_data_of_format_1_opens_and_that_of_a_newer_one_is_refused() {
+fn the_data_of_format_1_opens_and_newer_or_partial_data_is_refused() {
     let (project, entries) = (Project::new(), include_str!("format-1.json"));
     let write = |project: &Project, entries: Value| {
         let database = sled::open(project.path("data/database")).unwrap();
@@ -161,6 +161,7 @@ fn the_data_of_format_1_opens_and_that_of_a_newer_one_is_refused() {
         &format!("data/plugins/{}.wasm", entries["version/one/0000000001"]["sha256"].as_str().unwrap()),
         component,
     );
+    let plugin = entries["plugin/one"].clone();
     write(&project, entries);
     let mut server = Server::start_in(project, &[]);
     assert_eq!(server.sql("SELECT * FROM shop.few").rows(), [json!([1, 2]), json!([2, 3])]);
@@ -170,9 +171,12 @@ fn the_data_of_format_1_opens_and_that_of_a_newer_one_is_refused() {
     );
 
     server.process = None;
-    let project = Project::new();
-    write(&project, json!({"format": 2}));
-    project
-        .weir(&["serve", "--listen", "127.0.0.1:0", "--data-dir", "data"])
-        .fails_with(&["has the format version 2"]);
+    for (entries, cause) in [
+        (json!({"format": 2}), "has the format version 2"),
+        (json!({"format": 1, "plugin/one": plugin}), "has lost versions of the plugin `one`"),
+    ] {
+        let project = Project::new();
+        write(&project, entries);
+        project.weir(&["serve", "--listen", "127.0.0.1:0", "--data-dir", "data"]).fails_with(&[cause]);
+    }
 }

@@ -42,14 +42,14 @@ impl Entry {
     pub fn read_all(store: &Store) -> Result<BTreeMap<String, Self>> {
         let entries = store.all::<Self>(Table::Plugins)?.into_iter();
         let mut entries = BTreeMap::from_iter(entries.map(|entry| (entry.name.clone(), entry)));
+        let lost = |what| Error::integrity(format_args!("the server's database has lost {what}"));
         for version in store.all::<Version>(Table::Versions)? {
-            let entry = entries.get_mut(&version.plugin).ok_or_else(|| {
-                Error::integrity(format_args!(
-                    "the server's database has lost the plugin `{}`",
-                    version.plugin
-                ))
-            })?;
-            entry.versions.push(version);
+            let entry = entries.get_mut(&version.plugin);
+            entry.ok_or_else(|| lost(format!("the plugin `{}`", version.plugin)))?.versions.push(version);
+        }
+        // To go on would delete their files as unused.
+        if let Some(entry) = entries.values().find(|entry| entry.current_pin().is_err()) {
+            return Err(lost(format!("versions of the plugin `{}`", entry.name)));
         }
         Ok(entries)
     }
