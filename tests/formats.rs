@@ -107,6 +107,13 @@ fn where_flink_changes_a_value_in_silence_there_is_one_warning() {
 }
 
 #[test]
+fn text_after_a_record_is_warned_of_once_its_layout_is_known() {
+    let (script, text) = (table("t", "v INT", "a", "json") + "SELECT * FROM t", "{\"v\":1}\n".repeat(9));
+    let outcome = Project::new().write("a", format!("{text}{{\"v\":1}} tail\n{text}")).run(&script, &[]);
+    assert_eq!(outcome.says(&["ignored, as in Flink: tail"]).rows(), vec![json!([1]); 19]);
+}
+
+#[test]
 fn a_date_in_another_spelling_is_read_if_it_has_one_meaning() {
     let run = |ty: &str, texts: &[&str], options: &str| {
         let lines = String::from_iter(texts.iter().map(|text| format!("\"{text}\"\n")));
