@@ -2,18 +2,26 @@
 
 use std::fs::File;
 use std::net::{TcpListener, TcpStream};
+use std::ops::Range;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-use crate::{certificates, run, tools};
+use crate::{certificates, tools};
 
+/// Counts through ports that the system never picks. One of its choice could come twice, or go to a connection first.
 pub fn free_port() -> Result<u16> {
-    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
+    const PORTS: Range<u16> = 12_000..32_000;
+    static TRIED: AtomicUsize = AtomicUsize::new(0);
+    // Processes that run side by side start far apart.
+    let first = std::process::id() as usize * 7919;
+    let next = |_| PORTS.start + ((first + TRIED.fetch_add(1, Ordering::Relaxed)) % PORTS.len()) as u16;
+    PORTS.map(next).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).context("no port is free")
 }
 
 pub struct Server {
@@ -34,6 +42,14 @@ fn unprivileged(program: &Path) -> Command {
     let mut unshare = Command::new("unshare");
     unshare.args(["--map-user=65534", "--map-group=65534"]).arg(program);
     unshare
+}
+
+/// Runs a step before a server's start, whose output matters only if it fails.
+fn prepare(command: &mut Command) -> Result<()> {
+    let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
+    let said = [output.stdout, output.stderr].concat();
+    ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&said));
+    Ok(())
 }
 
 impl Server {
@@ -85,7 +101,7 @@ impl Server {
         std::fs::write(folder.path().join("password"), "sesame")?;
         let mut create = unprivileged(&program.with_file_name("initdb"));
         let arguments = "-D data -U weir --pwfile password -A scram-sha-256 -E UTF8 --no-locale --no-sync";
-        run(create.current_dir(&folder).args(arguments.split(' ')).stdout(Stdio::null()))?;
+        prepare(create.current_dir(&folder).args(arguments.split(' ')))?;
         let mut command = unprivileged(&program);
         command.args(["-D", "data", "-h", "127.0.0.1", "-p", &port.to_string(), "-k", ""]);
         command.args(["--ssl=on", "--ssl_cert_file=../server.crt", "--ssl_key_file=../server.key"]);
@@ -114,7 +130,7 @@ impl Server {
             command.arg(path("datadir", "data"));
             command
         };
-        run(mysqld().arg("--initialize-insecure").stderr(Stdio::null()))?;
+        prepare(mysqld().arg("--initialize-insecure"))?;
         let mut command = mysqld();
         command.args([
             "--bind-address=127.0.0.1",
@@ -158,14 +174,9 @@ impl Server {
             Ok(java)
         };
         let mut format = java("kafka.tools.StorageTool")?;
-        run(format
-            .args(["format", "--cluster-id", "V2VpclRlc3RzQ2x1c3Rlcg", "--config", "server.properties"])
-            .args(
-                [256, 512]
-                    .map(|bits| format!("--add-scram=SCRAM-SHA-{bits}=[name=weir,password=sesame{bits}]")),
-            )
-            .stdout(Stdio::null())
-            .stderr(Stdio::null()))?;
+        format.args(["format", "--cluster-id", "V2VpclRlc3RzQ2x1c3Rlcg", "--config", "server.properties"]);
+        let user = |bits| format!("--add-scram=SCRAM-SHA-{bits}=[name=weir,password=sesame{bits}]");
+        prepare(format.args([256, 512].map(user)))?;
         let mut broker = java("kafka.Kafka")?;
         broker.arg("server.properties");
         Self::new(broker, port, "Kafka Server started", folder)
