@@ -1,7 +1,11 @@
 //! Which processes have transparent huge pages.
 //!
-//! The allocator asks for them, which speeds up a job's lookups in its state. In a server they would more than double the
-//! memory, as each of its many threads touches a little of several.
+//! The allocator asks for them, which speeds up lookups in a large state. But each of a process's many threads touches a
+//! little of several, and the kernel slowly fills in what the allocator gave back. That doubles the memory of a server or
+//! a small job, so a job's process starts without them.
+
+/// From this much state on, what they waste is a small share of a job's memory.
+pub(crate) const WORTHWHILE_STATE_BYTES: u64 = 256 << 20;
 
 /// Processes that start later inherit it.
 pub(crate) fn allow(is_allowed: bool) {

@@ -48,7 +48,6 @@ fn end(last: &Report) -> ! {
 
 /// It returns only if no server has started this process.
 pub fn run() -> Result<()> {
-    crate::huge_pages::allow(true);
     let orphaned = |_| Error::invalid("only a server can start a job's process");
     let socket = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned().map_err(orphaned)?);
     let mut orders = BufReader::new(socket.peer_addr().and_then(|_| socket.try_clone()).map_err(orphaned)?);
