@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
 use rdkafka::consumer::base_consumer::PartitionQueue;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
-use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
+use rdkafka::metadata::{MetadataPartition, MetadataTopic};
 use rdkafka::{Offset, TopicPartitionList};
 use weir_types::source::{Positions, ReaderContext, Source, SourceInfo, SourceReader};
 use weir_types::{Error, Field, OptionReader, Result, TypeKind};
@@ -210,6 +211,14 @@ impl Source for KafkaSource {
     }
 }
 
+/// A partition that has no offset is answered with one of the symbolic ones.
+fn first_offset(answer: TopicPartitionList) -> Option<i64> {
+    answer.elements().iter().find_map(|element| match element.offset() {
+        Offset::Offset(offset) => Some(offset),
+        _ => None,
+    })
+}
+
 struct Finder {
     source: KafkaSource,
     consumer: Arc<BaseConsumer<Watcher>>,
@@ -309,14 +318,25 @@ impl Finder {
         Ok(partitions)
     }
 
+    /// The group's offset in the first of these partitions that has one.
+    fn committed(&self, topic: &str, numbers: impl IntoIterator<Item = i32>) -> KafkaResult<Option<i64>> {
+        let (timeout, mut list) = (4 * self.source.table.cluster.timeout, TopicPartitionList::new());
+        numbers.into_iter().for_each(|number| _ = list.add_partition(topic, number));
+        retry::ask_offsets(&list, |list| self.consumer.committed_offsets(list, timeout)).map(first_offset)
+    }
+
     /// Whether the group has committed in any of a topic's partitions.
-    fn has_commits(&self, topic: &str) -> Result<bool, KafkaError> {
+    fn has_commits(&self, topic: &str) -> KafkaResult<bool> {
+        let metadata = self.consumer.fetch_metadata(Some(topic), self.source.table.cluster.timeout)?;
+        let partitions = metadata.topics().iter().flat_map(MetadataTopic::partitions);
+        Ok(self.committed(topic, partitions.map(MetadataPartition::id))?.is_some())
+    }
+
+    /// The offset of a partition's first record that is no older than `millis`.
+    fn first_since(&self, topic: &str, number: i32, millis: i64) -> KafkaResult<Option<i64>> {
         let (timeout, mut list) = (self.source.table.cluster.timeout, TopicPartitionList::new());
-        for found in self.consumer.fetch_metadata(Some(topic), timeout)?.topics() {
-            found.partitions().iter().for_each(|partition| _ = list.add_partition(topic, partition.id()));
-        }
-        let offsets = retry::ask_offsets(&list, |list| self.consumer.committed_offsets(list, 4 * timeout))?;
-        Ok(offsets.elements().iter().any(|element| matches!(element.offset(), Offset::Offset(_))))
+        list.add_partition_offset(topic, number, Offset::Offset(millis))?;
+        retry::ask_offsets(&list, |list| self.consumer.offsets_for_times(list, timeout)).map(first_offset)
     }
 
     fn prepare(&self, topic: &str, number: i32, first: bool) -> Result<Partition> {
@@ -326,48 +346,24 @@ impl Finder {
         };
         let (low, high) =
             retry::ask(|| self.consumer.fetch_watermarks(topic, number, cluster.timeout)).map_err(failed)?;
-        let offset_of = |place: &Place| {
-            let mut list = TopicPartitionList::new();
-            let answer = match place {
-                Place::Earliest => return Ok(Some(low)),
-                Place::Latest => return Ok(Some(high)),
-                Place::Exact(offsets) => {
-                    let unlisted = || {
-                        Error::invalid(format_args!(
-                            "no offset is given for topic '{topic}' partition {number}"
-                        ))
-                    };
-                    return offsets
-                        .get(&name)
-                        .copied()
-                        .or((low == high).then_some(low))
-                        .ok_or_else(unlisted)
-                        .map(Some);
-                }
-                Place::Offsets(offsets) if offsets.contains_key(&number) => {
-                    return Ok(offsets.get(&number).copied());
-                }
+        let committed = || self.committed(topic, [number]).map_err(failed);
+        let unlisted =
+            || Error::invalid(format_args!("no offset is given for topic '{topic}' partition {number}"));
+        let offset_of = |place: &Place| -> Result<Option<i64>> {
+            Ok(match place {
+                Place::Earliest => Some(low),
+                Place::Latest => Some(high),
+                Place::Committed => committed()?,
                 Place::Timestamp(millis) => {
-                    list.add_partition_offset(topic, number, Offset::Offset(*millis)).and_then(|()| {
-                        retry::ask_offsets(&list, |list| {
-                            self.consumer.offsets_for_times(list, cluster.timeout)
-                        })
-                    })
+                    self.first_since(topic, number, *millis).map_err(failed)?.or(Some(high))
                 }
-                Place::Committed | Place::Offsets(_) => {
-                    list.add_partition_offset(topic, number, Offset::Invalid).and_then(|()| {
-                        retry::ask_offsets(&list, |list| {
-                            self.consumer.committed_offsets(list, 4 * cluster.timeout)
-                        })
-                    })
+                Place::Offsets(offsets) => match offsets.get(&number) {
+                    Some(offset) => Some(*offset),
+                    None => committed()?.or(Some(low)),
+                },
+                Place::Exact(offsets) => {
+                    Some(offsets.get(&name).copied().or((low == high).then_some(low)).ok_or_else(unlisted)?)
                 }
-            };
-            let answer = answer.map_err(failed)?;
-            Ok::<_, Error>(match (answer.elements().first().map(|element| element.offset()), place) {
-                (Some(Offset::Offset(offset)), _) => Some(offset),
-                (_, Place::Timestamp(_)) => Some(high),
-                (_, Place::Offsets(_)) => Some(low),
-                _ => None,
             })
         };
         let uncommitted = || {
