@@ -1,11 +1,11 @@
 //! Certificates for the servers and clients of the tests.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::Result;
 
-use crate::{run, tools};
+use crate::{run_quietly, tools};
 
 /// Writes `NAME.crt`, `NAME.key`, and both as `NAME.pem`, for `authority` and for the `server` and `client` that it
 /// signs. The server's only name is 127.0.0.1.
@@ -18,7 +18,7 @@ pub fn create(folder: &Path) -> Result<()> {
              -subj /CN={name} -keyout {name}.key -out {name}.crt {arguments}"
         );
         let mut openssl = Command::new(tools::OPENSSL.path()?);
-        run(openssl.current_dir(folder).args(arguments.split(' ')).stderr(Stdio::null()))?;
+        run_quietly(openssl.current_dir(folder).args(arguments.split(' ')))?;
         let read = |extension| std::fs::read(folder.join(format!("{name}.{extension}")));
         std::fs::write(folder.join(format!("{name}.pem")), [read("key")?, read("crt")?].concat())?;
     }

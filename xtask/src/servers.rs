@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-use crate::{certificates, tools};
+use crate::{certificates, run_quietly, tools};
 
 /// Counts through ports that the system never picks. One of its choice could come twice, or go to a connection first.
 pub fn free_port() -> Result<u16> {
@@ -42,14 +42,6 @@ fn unprivileged(program: &Path) -> Command {
     let mut unshare = Command::new("unshare");
     unshare.args(["--map-user=65534", "--map-group=65534"]).arg(program);
     unshare
-}
-
-/// Runs a step before a server's start, whose output matters only if it fails.
-fn prepare(command: &mut Command) -> Result<()> {
-    let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
-    let said = [output.stdout, output.stderr].concat();
-    ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&said));
-    Ok(())
 }
 
 impl Server {
@@ -101,7 +93,7 @@ impl Server {
         std::fs::write(folder.path().join("password"), "sesame")?;
         let mut create = unprivileged(&program.with_file_name("initdb"));
         let arguments = "-D data -U weir --pwfile password -A scram-sha-256 -E UTF8 --no-locale --no-sync";
-        prepare(create.current_dir(&folder).args(arguments.split(' ')))?;
+        run_quietly(create.current_dir(&folder).args(arguments.split(' ')))?;
         let mut command = unprivileged(&program);
         command.args(["-D", "data", "-h", "127.0.0.1", "-p", &port.to_string(), "-k", ""]);
         command.args(["--ssl=on", "--ssl_cert_file=../server.crt", "--ssl_key_file=../server.key"]);
@@ -130,7 +122,7 @@ impl Server {
             command.arg(path("datadir", "data"));
             command
         };
-        prepare(mysqld().arg("--initialize-insecure"))?;
+        run_quietly(mysqld().arg("--initialize-insecure"))?;
         let mut command = mysqld();
         command.args([
             "--bind-address=127.0.0.1",
@@ -176,7 +168,7 @@ impl Server {
         let mut format = java("kafka.tools.StorageTool")?;
         format.args(["format", "--cluster-id", "V2VpclRlc3RzQ2x1c3Rlcg", "--config", "server.properties"]);
         let user = |bits| format!("--add-scram=SCRAM-SHA-{bits}=[name=weir,password=sesame{bits}]");
-        prepare(format.args([256, 512].map(user)))?;
+        run_quietly(format.args([256, 512].map(user)))?;
         let mut broker = java("kafka.Kafka")?;
         broker.arg("server.properties");
         Self::new(broker, port, "Kafka Server started", folder)
