@@ -134,21 +134,18 @@ fn a_job_without_checkpoints_is_not_run_twice() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn only_a_job_with_a_large_state_has_huge_pages() {
-    let has_them = |process: u64| {
-        std::fs::read_to_string(format!("/proc/{process}/status")).unwrap().contains("THP_enabled:\t1")
+fn no_process_has_huge_pages() {
+    let lacks_them = |process: u64| {
+        std::fs::read_to_string(format!("/proc/{process}/status")).unwrap().contains("THP_enabled:\t0")
     };
     let server = Server::start(&[]);
-    let start =
-        |script: &str| server.await_status(&server.submit(script), "RUNNING")["pid"].as_u64().unwrap();
-    let small = start(&endless("small"));
-    let large = start(&format!(
-        "SET 'weir.state.memory' = '1gb'; {}
-        INSERT INTO void SELECT COUNT(*) FROM numbers GROUP BY CAST(n AS STRING) || REPEAT('x', 2000)",
-        numbers(1 << 40, 20_000)
-    ));
-    eventually("huge pages", || has_them(large) == has_them(std::process::id().into()));
-    assert!(!has_them(small) && !has_them(server.process.as_ref().unwrap().id().into()));
+    let job = server.await_status(&server.submit(&endless("paged")), "RUNNING");
+    assert!(lacks_them(job["pid"].as_u64().unwrap()));
+    assert!(lacks_them(server.process.as_ref().unwrap().id().into()));
+
+    let project = Project::new();
+    let run = project.start(&endless("paged"), &[]);
+    eventually("`weir run` turns them off", || lacks_them(run.id().into()));
 }
 
 /// `format-1.json` has the entries of a data folder of that version. It must open in every later one.

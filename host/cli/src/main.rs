@@ -144,6 +144,11 @@ fn print(bytes: &[u8]) -> Result<()> {
 }
 
 fn main() -> ExitCode {
+    // Each of many threads touches a little of several huge pages, and the kernel slowly fills in what the allocator
+    // gave back, so a small job would take twice the memory. Nothing but memory depends on the outcome.
+    #[cfg(target_os = "linux")]
+    let _ = nix::sys::prctl::set_thp_disable(true);
+
     let command = match Command::try_parse() {
         Ok(command) => command,
         Err(error) => {

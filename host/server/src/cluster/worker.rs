@@ -62,7 +62,6 @@ struct Membership {
 
 impl Worker {
     pub fn new(options: WorkerOptions) -> Result<Arc<Self>> {
-        crate::huge_pages::allow(false);
         let folder = std::path::absolute(options.data_folder.join("plugins"))
             .and_then(|folder| std::fs::create_dir_all(&folder).map(|()| folder))
             .map_err(|error| {

@@ -12,8 +12,8 @@ use weir_session::PluginUsage;
 use weir_types::time::now_millis;
 use weir_types::{ByteSize, Error, Rejection, Result};
 
+use crate::api;
 use crate::jobs::protocol::{Progress, Report};
-use crate::{api, huge_pages};
 
 const TICK: Duration = Duration::from_millis(100);
 const TICKS_A_REPORT: u32 = 10;
@@ -100,11 +100,6 @@ impl Meter {
                 operator.counts =
                     sinks.get(sink.name()).map(|metrics| metrics.counts().clone()).unwrap_or_default();
             }
-        }
-
-        let state_bytes: u64 = self.last.operators.iter().map(|operator| operator.state_bytes).sum();
-        if state_bytes >= huge_pages::WORTHWHILE_STATE_BYTES {
-            huge_pages::allow(true);
         }
 
         let (totals, (memory, cpu_time), outbox) =
